@@ -1,0 +1,49 @@
+"""Distances and contact forces between a surgical robot and deforming anatomy.
+
+Names load on first use, so that a controller which imports `proximity_monitor.msg` pays for
+neither numba nor OpenCL.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from proximity_monitor.errors import ProximityError as ProximityError
+    from proximity_monitor.field.distance_field import DistanceField as DistanceField
+    from proximity_monitor.files.meshes import load_mesh as load_mesh
+    from proximity_monitor.files.urdf import load_robot as load_robot
+    from proximity_monitor.geometry.mesh import Mesh as Mesh
+    from proximity_monitor.penalty import PenaltyLaw as PenaltyLaw
+    from proximity_monitor.results import Kind as Kind
+    from proximity_monitor.results import PenaltyWrench as PenaltyWrench
+    from proximity_monitor.results import Proximity as Proximity
+    from proximity_monitor.results import Status as Status
+    from proximity_monitor.scene import Scene as Scene
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "DistanceField": "field.distance_field",
+    "Kind": "results",
+    "Mesh": "geometry.mesh",
+    "PenaltyLaw": "penalty",
+    "PenaltyWrench": "results",
+    "Proximity": "results",
+    "ProximityError": "errors",
+    "Scene": "scene",
+    "Status": "results",
+    "load_mesh": "files.meshes",
+    "load_robot": "files.urdf",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""What kernels run on: the jit decorators, OpenCL devices and disk caches."""

@@ -1,0 +1,1 @@
+"""Morvan's distance fields: building, sampling and the penalty wrench."""

@@ -1,0 +1,1 @@
+"""Meshes, triangle tests, box trees and the inside test."""

@@ -1,0 +1,96 @@
+"""Turns users' arrays into the one layout that kernels are compiled for, or says what is wrong."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats, Indices
+
+MAX_COORDINATE = 1e9
+"""Metres. Far beyond any real scene, and small enough that no product in a kernel overflows."""
+
+RIGID_TOLERANCE = 1e-5
+"""How far a rotation may be from orthonormal: room for float32 and for six printed digits."""
+
+
+def _numbers(values: ArrayLike, what: str) -> NDArray[np.generic]:
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise ProximityError(f"{what} must be an array of numbers: {error}") from error
+    if array.dtype.kind not in "fiu":
+        raise ProximityError(f"{what} must be an array of real numbers, not of {array.dtype}")
+    return array
+
+
+def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
+    """`values` as finite, contiguous float64 of shape (n, 3). May share memory with them."""
+    array = _numbers(values, what)
+    if array.size == 0:
+        return np.empty((0, 3))
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise ProximityError(f"{what} must have shape (n, 3), not {array.shape}")
+    points = np.ascontiguousarray(array, dtype=np.float64)
+    if not (points.min() >= -MAX_COORDINATE and points.max() <= MAX_COORDINATE):
+        row = int(np.argmin((np.abs(points) <= MAX_COORDINATE).all(axis=1)))
+        cause = "not finite (NaN or infinity)"
+        if np.isfinite(points[row]).all():
+            cause = f"beyond {MAX_COORDINATE:g} m"
+        raise ProximityError(f"row {row} of {what} is {cause}: {points[row].tolist()}")
+    return points
+
+
+def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
+    """A copy of `values` as uint32 of shape (m, 3), every index below `vertex_count`."""
+    array = _numbers(values, "triangles")
+    if array.size == 0 or vertex_count == 0:
+        raise ProximityError(
+            f"the mesh is empty: it has {vertex_count} vertices and {array.size // 3} triangles"
+        )
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise ProximityError(f"triangles must have shape (m, 3), not {array.shape}")
+    if array.dtype.kind == "f" and not (array == np.floor(array)).all():
+        raise ProximityError("triangles must hold whole numbers, the indices of vertices")
+    if array.min() < 0 or array.max() >= vertex_count:
+        row = int(np.argmax(((array < 0) | (array >= vertex_count)).any(axis=1)))
+        raise ProximityError(
+            f"triangle {row} has an index out of range for {vertex_count} vertices: "
+            f"{array[row].tolist()}"
+        )
+    return np.array(array, dtype=np.uint32, order="C")
+
+
+def as_pose(values: ArrayLike) -> Floats:
+    """A copy of `values` as a 4x4 rigid transform whose rotation is orthonormal to rounding."""
+    array = _numbers(values, "a pose")
+    if array.shape != (4, 4):
+        raise ProximityError(f"a pose must have shape (4, 4), not {array.shape}")
+    pose = np.array(array, dtype=np.float64, order="C")
+    # Plain floats: this runs for every link in every cycle, and numpy is slow on 16 numbers.
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), bottom = pose.tolist()
+    skew = (
+        abs(a * a + b * b + c * c - 1) + abs(d * d + e * e + f * f - 1)
+        + abs(g * g + h * h + i * i - 1) + abs(a * d + b * e + c * f)
+        + abs(a * g + b * h + c * i) + abs(d * g + e * h + f * i)
+    )  # fmt: skip
+    tilt = abs(bottom[0]) + abs(bottom[1]) + abs(bottom[2]) + abs(bottom[3] - 1)
+    if not (skew + tilt <= RIGID_TOLERANCE and abs(x) + abs(y) + abs(z) <= MAX_COORDINATE):
+        raise ProximityError(_pose_fault(pose, skew, tilt))
+    if a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0:
+        raise ProximityError("the pose is not rigid: it mirrors")
+    if skew > 1e-14:
+        # Kernels invert a rotation by transposing it, so take out what rounding left.
+        rotation = pose[:3, :3]
+        for _ in range(2):
+            rotation[:] = 1.5 * rotation - 0.5 * rotation @ rotation.T @ rotation
+    return pose
+
+
+def _pose_fault(pose: Floats, skew: float, tilt: float) -> str:
+    if not np.isfinite(pose).all():
+        return "the pose is not finite (NaN or infinity)"
+    if tilt > skew:
+        return f"the pose is not rigid: its last row is {pose[3].tolist()}, not [0, 0, 0, 1]"
+    if skew + tilt > RIGID_TOLERANCE:
+        return "the pose is not rigid: it scales or shears"
+    return f"the pose is beyond {MAX_COORDINATE:g} m: {pose[:3, 3].tolist()}"

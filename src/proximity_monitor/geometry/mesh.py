@@ -1,0 +1,74 @@
+"""A checked, unchanging triangle mesh."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from proximity_monitor.errors import ProximityError, check_choice
+from proximity_monitor.geometry.checks import as_points, as_triangles
+from proximity_monitor.results import Floats, Indices, Kind
+
+if TYPE_CHECKING:
+    from proximity_monitor.geometry.topology import Topology
+
+
+class Mesh:
+    """Triangles in metres, and which side of them is material.
+
+    The arrays are copied and are read-only, so whatever is derived from a mesh stays true.
+    Without a `kind`, a mesh that is closed or has only small holes is a solid, and any other
+    is a sheet.
+    """
+
+    def __init__(
+        self, vertices: ArrayLike, triangles: ArrayLike, kind: Kind | str | None = None
+    ) -> None:
+        if kind is not None:
+            check_choice("kind", kind, [member.value for member in Kind])
+        self._given_kind = None if kind is None else Kind(kind)
+        self._vertices = as_points(vertices).copy()
+        self._triangles = as_triangles(triangles, len(self._vertices))
+        self._vertices.flags.writeable = False
+        self._triangles.flags.writeable = False
+
+    @property
+    def vertices(self) -> Floats:
+        """Shape (n, 3). Vertices that no triangle uses are kept, and ignored by queries."""
+        return self._vertices
+
+    @property
+    def triangles(self) -> Indices:
+        """Shape (m, 3): rows of `vertices`."""
+        return self._triangles
+
+    @property
+    def given_kind(self) -> Kind | None:
+        """The kind that the mesh was made with, if any."""
+        return self._given_kind
+
+    @property
+    def kind(self) -> Kind:
+        """The given kind, or the one that the mesh's holes imply."""
+        return self._given_kind or self._topology.kind
+
+    @cached_property
+    def _topology(self) -> "Topology":
+        # Imported here so that reading and publishing meshes does not load numba.
+        from proximity_monitor.geometry.topology import analyse
+
+        return analyse(self._vertices.copy(), self._triangles.copy(), self._given_kind)
+
+    def __repr__(self) -> str:
+        return (
+            f"Mesh({len(self._vertices)} vertices, {len(self._triangles)} triangles, "
+            f"kind={self._given_kind})"
+        )
+
+
+def check_mesh(mesh: object) -> None:
+    """Raise unless `mesh` is a `Mesh`."""
+    if not isinstance(mesh, Mesh):
+        raise ProximityError(
+            f"expected a Mesh, not {type(mesh).__name__}; make one with Mesh(vertices, triangles)"
+        )

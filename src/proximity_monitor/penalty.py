@@ -1,0 +1,30 @@
+"""The constants that turn penetration into force."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Real
+
+from proximity_monitor.errors import ProximityError
+
+
+@dataclass(frozen=True)
+class PenaltyLaw:
+    """A spring of `stiffness` N/m that starts to push `margin` metres before contact.
+
+    `damping` (N·s/m) and `friction` scale terms in the relative velocity. Queries take bodies
+    at rest, where both terms are zero.
+    """
+
+    stiffness: float = 500.0
+    damping: float = 0.0
+    friction: float = 0.0
+    margin: float = 0.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+                raise ProximityError(
+                    f"a penalty law's {field.name} must be a finite number of at least 0, "
+                    f"not {value!r}"
+                )
