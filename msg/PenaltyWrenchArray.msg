@@ -1,0 +1,18 @@
+# One cycle's contact forces, on proximity/wrenches.
+# Each message replaces the last: a pair that is not listed has no force.
+
+# The cycle's time, and the world frame.
+std_msgs/Header header
+
+# True only when every source is known.
+bool valid
+
+# The robots, tools and structures that are missing or stale. They give no force.
+string[] unknown_sources
+
+# Every robot, tool and structure, with its age.
+Source[] sources
+
+# Every pair that has a force or whose clearance is within its structure's slow_distance,
+# and always each structure's nearest link or tool. Nearest first.
+PenaltyWrench[] wrenches
