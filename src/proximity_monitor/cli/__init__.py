@@ -1,0 +1,1 @@
+"""The `proximity-monitor` command."""

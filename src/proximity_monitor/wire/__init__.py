@@ -1,0 +1,1 @@
+"""Topic names and message conversion. Nothing here imports ROS."""

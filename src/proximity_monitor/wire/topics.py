@@ -1,0 +1,18 @@
+"""Names of the topics. Those without a leading slash are relative to a node's namespace."""
+
+PAIRS = "proximity/pairs"
+WRENCHES = "proximity/wrenches"
+MARKERS = "proximity/markers"
+DIAGNOSTICS = "/diagnostics"
+TF = "/tf"
+TF_STATIC = "/tf_static"
+
+
+def mesh_topic(body_topic: str) -> str:
+    """Where a body's `BodyMesh` is published."""
+    return f"{body_topic.rstrip('/')}/mesh"
+
+
+def vertices_topic(body_topic: str) -> str:
+    """Where a body's `BodyVertices` are published."""
+    return f"{body_topic.rstrip('/')}/vertices"
