@@ -1,0 +1,1 @@
+"""The settings of a monitor, and their one reader."""

@@ -1,0 +1,227 @@
+"""Every setting of a monitor, with its default. Metres, seconds, newtons and radians."""
+
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from proximity_monitor.config.values import (
+    GROUP,
+    LIST,
+    File,
+    Frame,
+    Name,
+    NonNegative,
+    Number,
+    Positive,
+    Section,
+    Text,
+    Topic,
+    one_of,
+)
+from proximity_monitor.errors import ProximityError, naming, unknown_name
+from proximity_monitor.files.units import SPACES, UNITS
+from proximity_monitor.penalty import PenaltyLaw
+from proximity_monitor.results import CULLINGS, DEVICES, METHODS, Kind
+from proximity_monitor.robot.frames import FrameHistory
+from proximity_monitor.robot.rotations import Quaternion, quaternion_from_rpy, unit_quaternion
+
+_Vector = Annotated[tuple[Number, ...], Field(min_length=3, max_length=3)]
+
+
+class SourceSettings(Section):
+    """What robots, tools and structures all have."""
+
+    timeout: NonNegative = 0.1
+    frame_timeout: NonNegative = 0.5
+    max_speed: NonNegative = 0.1
+    uncertainty: NonNegative = 0.0
+    stop_distance: Number = 0.005
+    slow_distance: NonNegative = 0.02
+
+    @model_validator(mode="after")
+    def _check_thresholds(self) -> "SourceSettings":
+        if self.stop_distance > self.slow_distance:
+            raise ProximityError(
+                f"stop_distance ({self.stop_distance:g} m) is above "
+                f"slow_distance ({self.slow_distance:g} m)"
+            )
+        return self
+
+    def _need_one_of(self, first: str, second: str) -> None:
+        given = [getattr(self, key) is not None for key in (first, second)]
+        if sum(given) != 1:
+            raise ProximityError(f"give {first} or {second}{', not both' if all(given) else ''}")
+
+
+class RobotSettings(SourceSettings):
+    """One arm. Its links are placed by `joint_topics`, or by TF where there are none."""
+
+    urdf: File | None = None
+    description_topic: Topic | None = None
+    package_paths: Annotated[tuple[File, ...], LIST] = ()
+    joint_topics: Annotated[tuple[Topic, ...], LIST] = ()
+    base_link: Text | None = None
+    """None: the root link."""
+    base_frame: Frame | None = None
+    """None: the frame that has the base link's name."""
+    cell: Positive | None = None
+
+    @model_validator(mode="after")
+    def _check_robot(self) -> "RobotSettings":
+        self._need_one_of("urdf", "description_topic")
+        for topic in self.joint_topics:
+            if self.joint_topics.count(topic) > 1:
+                raise ProximityError(f"joint_topics lists {topic!r} twice")
+        return self
+
+
+class BodySettings(SourceSettings):
+    """One mesh, from a topic or a file."""
+
+    topic: Topic | None = None
+    file: File | None = None
+    units: Annotated[str, one_of("units", UNITS)] | None = None
+    space: Annotated[str, one_of("space", SPACES)] | None = None
+    frame: Frame | None = None
+    kind: Annotated[Kind, one_of("kind", [kind.value for kind in Kind])] | None = None
+
+    @model_validator(mode="after")
+    def _check_body(self) -> "BodySettings":
+        self._need_one_of("topic", "file")
+        for key in ("units", "space", "frame"):
+            if self.topic is not None and getattr(self, key) is not None:
+                raise ProximityError(
+                    f"{key} goes with file: a mesh on a topic is in metres, in its header's frame"
+                )
+        if self.kind is Kind.SHEET and self.stop_distance < 0:
+            raise ProximityError(
+                "a sheet has no inside, so a negative stop_distance would never be reached"
+            )
+        return self
+
+
+class ToolSettings(BodySettings):
+    """A rigid body. One from a file with no `frame` rides on the link that it is attached to."""
+
+    attached_to: Text | None = None
+    """`<robot>/<link>`."""
+    cell: Positive | None = None
+
+    @model_validator(mode="after")
+    def _check_tool(self) -> "ToolSettings":
+        if self.attached_to is not None and not all(self.attached_to.partition("/")):
+            raise ProximityError(f"attached_to must be <robot>/<link>, not {self.attached_to!r}")
+        if self.file is not None and self.frame is None and self.attached_to is None:
+            raise ProximityError("a tool from a file needs a frame or attached_to, to place it")
+        # A tool's mesh never ages, so a timeout on it can only be meant for its pose.
+        given = self.model_fields_set
+        if "timeout" in given and "frame_timeout" not in given and self.timeout > 0:
+            self._fill("frame_timeout", self.timeout)
+        return self
+
+
+class AnatomySettings(BodySettings):
+    """A structure. In `Settings`, one from a file always has a `frame`."""
+
+    timeout: NonNegative = 0.5
+    max_speed: NonNegative = 0.02
+    frame_locked: bool = True
+    guard: bool = True
+    ignore_links: Annotated[tuple[Text, ...], LIST] = ()
+    stiffness: NonNegative = PenaltyLaw.stiffness
+    damping: NonNegative = PenaltyLaw.damping
+    friction: NonNegative = PenaltyLaw.friction
+    margin: NonNegative = PenaltyLaw.margin
+
+    @model_validator(mode="after")
+    def _check_structure(self) -> "AnatomySettings":
+        if self.file is not None:
+            if not self.frame_locked:
+                raise ProximityError("frame_locked: false needs a topic: a file has no stamp")
+            self._fill("timeout", 0.0)
+        return self
+
+    @property
+    def law(self) -> PenaltyLaw:
+        """How this structure pushes back."""
+        return PenaltyLaw(self.stiffness, self.damping, self.friction, self.margin)
+
+    def ignores(self, body: str) -> bool:
+        """Whether `ignore_links` names a tool or a `<robot>/<link>`, in full or by its link."""
+        return body in self.ignore_links or body.partition("/")[2] in self.ignore_links
+
+
+class TransformSettings(Section):
+    """Where frame `child` sits in frame `parent`. In `Settings`, both are always filled in."""
+
+    parent: Frame = ""
+    child: Frame = ""
+    xyz: _Vector = (0.0, 0.0, 0.0)
+    rpy: _Vector | None = None
+    quaternion: tuple[Number, ...] | None = None
+
+    @model_validator(mode="after")
+    def _check_rotation(self) -> "TransformSettings":
+        if self.quaternion is not None:
+            if self.rpy is not None:
+                raise ProximityError("give rpy or quaternion, not both")
+            unit_quaternion(self.quaternion)
+        return self
+
+    @property
+    def rotation(self) -> Quaternion:
+        """As (x, y, z, w), whichever way it was given."""
+        if self.quaternion is not None:
+            return unit_quaternion(self.quaternion)
+        return quaternion_from_rpy(*(self.rpy or (0.0, 0.0, 0.0)))
+
+
+class Settings(Section):
+    """A whole configuration."""
+
+    world_frame: Frame = "world"
+    rate: Positive = 100.0
+    marker_rate: NonNegative = 10.0
+    """0 turns the markers off."""
+    method: Annotated[str, one_of("method", METHODS)] = "auto"
+    culling: Annotated[str, one_of("culling", CULLINGS)] = "auto"
+    device: Annotated[str, one_of("device", DEVICES)] = "auto"
+    robots: Annotated[dict[Name, RobotSettings], GROUP] = {}
+    tools: Annotated[dict[Name, ToolSettings], GROUP] = {}
+    anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = {}
+    static_transforms: Annotated[dict[Text, TransformSettings], GROUP] = {}
+
+    @model_validator(mode="after")
+    def _check_names_and_topics(self) -> "Settings":
+        owners: dict[tuple[str, str], str] = {}
+        for group in ("robots", "tools", "anatomy"):
+            for name, source in getattr(self, group).items():
+                key = f"{group}.{name}"
+                for what, value in (("name", name), ("topic", getattr(source, "topic", None))):
+                    if value is not None and owners.setdefault((what, value), key) != key:
+                        raise ProximityError(
+                            f"{owners[what, value]} and {key} have the same {what}, {value!r}"
+                        )
+        for name, tool in self.tools.items():
+            if tool.attached_to and (robot := tool.attached_to.split("/")[0]) not in self.robots:
+                with naming(f"tools.{name}.attached_to"):
+                    raise unknown_name("robot", robot, self.robots)
+        return self
+
+    @model_validator(mode="after")
+    def _fill_frames(self) -> "Settings":
+        for name, structure in self.anatomy.items():
+            if structure.file is not None and structure.frame is None:
+                self.anatomy[name] = structure.model_copy(update={"frame": self.world_frame})
+        frames = FrameHistory()
+        placed: dict[str, str] = {}
+        for name, given in self.static_transforms.items():
+            parent, child = given.parent or self.world_frame, given.child or name.lstrip("/")
+            with naming(f"static_transforms.{name}"):
+                if placed.setdefault(child, name) != name:
+                    raise ProximityError(f"{placed[child]!r} places frame {child!r} already")
+                frames.add(parent, child, given.xyz, given.rotation)
+            self.static_transforms[name] = given.model_copy(
+                update={"parent": parent, "child": child}
+            )
+        return self

@@ -1,0 +1,1 @@
+"""Kinematics, and the histories of joints and frames."""

@@ -1,0 +1,142 @@
+"""One arm's joint samples, merged by name from any number of topics."""
+
+import math
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats
+from proximity_monitor.robot.stamps import TIME_JUMP, check_stamp
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class JointSample:
+    """Every joint at its last reported value. An arm with no joints has infinite stamps."""
+
+    stamp: float
+    """When the most recent joint was measured."""
+    oldest: float
+    """When the stalest joint was measured. The sample's age counts from here."""
+    positions: dict[str, float]
+    velocities: Floats
+    """In the order of the history's `names`."""
+
+
+class _Reading(NamedTuple):
+    stamp: float
+    position: float
+    velocity: float
+
+
+class JointHistory:
+    """The last `capacity` readings of each named joint. It never reads a clock."""
+
+    def __init__(self, names: Sequence[str], capacity: int = 10_000) -> None:
+        self.names = tuple(names)
+        self.restarts = 0
+        """How often the history was emptied. Motion must not be traced across a restart."""
+        self._tracks: dict[str, deque[_Reading]] = {name: deque(maxlen=capacity) for name in names}
+
+    @property
+    def missing(self) -> list[str]:
+        """The joints that have no value yet."""
+        return [name for name, track in self._tracks.items() if not track]
+
+    def add(
+        self,
+        stamp: float,
+        names: Sequence[str],
+        positions: Sequence[float],
+        velocities: Sequence[float] = (),
+    ) -> bool:
+        """Keep one message's joints, all or none, and say whether it held any of ours.
+
+        Velocities are taken from the positions where they are absent, NaN or all zero, which
+        is how drivers that measure none fill them in.
+        """
+        ours = [(name, row) for row, name in enumerate(names) if name in self._tracks]
+        if not ours:
+            return False
+        check_stamp(stamp)
+        _check_message(ours, len(names), positions, velocities)
+        tracks = [self._tracks[name] for name, _ in ours]
+        if any(track and stamp < track[-1].stamp - TIME_JUMP for track in tracks):
+            self.clear()
+        measured = any(velocities[row] for _, row in ours) if len(velocities) else False
+        for track, (_, row) in zip(tracks, ours, strict=True):
+            velocity = float(velocities[row]) if measured else math.nan
+            _insert(track, stamp, float(positions[row]), velocity)
+        return True
+
+    def clear(self) -> None:
+        """Forget everything, as when the clock has jumped back."""
+        for track in self._tracks.values():
+            track.clear()
+        self.restarts += 1
+
+    def latest(self) -> JointSample:
+        """The newest value of every joint. Raises, naming them, while any are `missing`."""
+        if missing := self.missing:
+            raise ProximityError(f"no value yet for joint {', '.join(map(repr, missing))}")
+        return self._merge([track[-1] for track in self._tracks.values()])
+
+    def since(self, stamp: float) -> list[JointSample]:
+        """One sample for each stamp after `stamp` at which all joints are known, oldest first."""
+        tails = []
+        for track in self._tracks.values():
+            tail = list(takewhile(lambda reading: reading.stamp > stamp, reversed(track)))
+            if len(tail) < len(track):
+                tail.append(track[-len(tail) - 1])
+            tails.append(tail[::-1])
+        samples = []
+        for time in sorted({r.stamp for tail in tails for r in tail if r.stamp > stamp}):
+            ends = [bisect_right(tail, time, key=lambda r: r.stamp) for tail in tails]
+            if all(ends):
+                samples.append(self._merge([t[e - 1] for t, e in zip(tails, ends, strict=True)]))
+        return samples
+
+    def _merge(self, readings: Sequence[_Reading]) -> JointSample:
+        stamps = [reading.stamp for reading in readings]
+        return JointSample(
+            stamp=max(stamps, default=math.inf),
+            oldest=min(stamps, default=math.inf),
+            positions={n: r.position for n, r in zip(self.names, readings, strict=True)},
+            velocities=np.array([reading.velocity for reading in readings]),
+        )
+
+
+def _check_message(
+    ours: Sequence[tuple[str, int]],
+    count: int,
+    positions: Sequence[float],
+    velocities: Sequence[float],
+) -> None:
+    if len(positions) != count:
+        raise ProximityError(f"there are {count} joint names but {len(positions)} positions")
+    if len(velocities) not in (0, count):
+        raise ProximityError(f"there are {count} joint names but {len(velocities)} velocities")
+    last_rows = dict(ours)
+    for name, row in ours:
+        if last_rows[name] != row:
+            raise ProximityError(f"joint {name!r} is named twice in one message")
+        if not math.isfinite(positions[row]):
+            raise ProximityError(
+                f"the position of joint {name!r} is not finite (NaN or infinity): {positions[row]}"
+            )
+
+
+def _insert(track: deque[_Reading], stamp: float, position: float, velocity: float) -> None:
+    """Put a reading in order of time. It replaces one with the same stamp."""
+    later = []
+    while track and track[-1].stamp >= stamp:
+        later.append(track.pop())
+    if not math.isfinite(velocity):
+        velocity = (position - track[-1].position) / (stamp - track[-1].stamp) if track else 0.0
+    track.append(_Reading(stamp, position, velocity))
+    track.extend(reading for reading in reversed(later) if reading.stamp != stamp)
