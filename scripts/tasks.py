@@ -1,0 +1,136 @@
+"""What the Makefile's targets do: `tasks.py TARGET [ARGUMENT...]`."""
+
+import fcntl
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.exit("Python 3.10 or later is needed; name one with `make PYTHON=python3.12`.")
+
+import environment as dev
+from environment import BUILD, DEV, PREFIX, PYTHON, ROOT, SetupError
+
+
+@contextmanager
+def libraries(extra: str) -> Iterator[None]:
+    """Install the libraries, and keep any other `make` in this checkout waiting meanwhile."""
+    DEV.mkdir(exist_ok=True)
+    with (DEV / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        dev.make_venv(dev.sourced_ros())
+        dev.install_libraries(extra, dev.sourced_ros())
+        yield
+
+
+def build_package() -> None:
+    ros = dev.sourced_ros()
+    dev.install_ros(ros)
+    dev.say("Building with colcon")
+    for link in PREFIX.rglob("*"):
+        if link.is_symlink() and not link.exists():
+            link.unlink()
+    # A build that was killed can leave truncated files that look newer than their sources.
+    unfinished = DEV / "building"
+    if unfinished.exists():
+        shutil.rmtree(BUILD, ignore_errors=True)
+    unfinished.touch()
+    dev.colcon(
+        *("build", "--symlink-install", "--paths", "."),
+        *("--cmake-args", f"-DPython3_EXECUTABLE={PYTHON}"),
+        with_wheels=not ros,
+    )
+    unfinished.unlink()
+    dev.write_shell_file(with_wheels=not ros, with_package=True)
+
+
+def become_command(arguments: list[str], with_ros: bool) -> NoReturn:
+    """Replace this process with `proximity-monitor`, so that Ctrl-C is its alone to handle."""
+    env = dev.variables(with_wheels=with_ros and not dev.sourced_ros(), with_package=with_ros)
+    os.execve(PYTHON, [str(PYTHON), "-m", dev.PACKAGE, *arguments], env)
+
+
+def build(arguments: list[str]) -> None:
+    with libraries("pocl"):
+        build_package()
+    dev.say("Built. Use it with: . scripts/env.sh")
+
+
+def test(arguments: list[str]) -> None:
+    with libraries("test"):
+        build_package()
+    report = BUILD / "ament_cmake_pytest" / "pytest.txt"
+    report.unlink(missing_ok=True)
+    os.environ["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.join(arguments)}"
+    try:
+        dev.colcon(
+            *("test", "--paths", ".", "--return-code-on-test-failure"),
+            *("--event-handlers", "console_direct+"),
+            with_wheels=not dev.sourced_ros(),
+        )
+    finally:
+        text = report.read_text(errors="replace") if report.exists() else ""
+        closing = re.findall(r"^=+ .* in \d.* =+$", text, re.MULTILINE)
+        if closing:
+            print(closing[-1], flush=True)
+    if not closing:
+        raise SetupError("colcon reported no failure, but pytest did not run")
+
+
+def demo(arguments: list[str]) -> None:
+    with libraries("plot,pocl" if any(a.startswith("--picture") for a in arguments) else "pocl"):
+        try:
+            build_package()
+            with_ros = True
+        except SetupError as error:
+            dev.say(f"ROS 2 could not be set up ({error}), so the demo runs in one process")
+            with_ros = False
+    become_command(["demo", *arguments], with_ros)
+
+
+def bench(arguments: list[str]) -> None:
+    with libraries("bench,pocl"):
+        pass
+    become_command(["bench", *arguments], with_ros=False)
+
+
+def lint(arguments: list[str]) -> None:
+    with libraries("dev"):
+        pass
+    failures = []
+    for tool, *options in (
+        ("ruff", "check"),
+        ("ruff", "format", "--check"),
+        ("mypy",),
+        ("lint-imports",),
+    ):
+        dev.say(" ".join([tool, *options]))
+        try:
+            dev.run(PYTHON.with_name(tool), *options)
+        except SetupError:
+            failures.append(" ".join([tool, *options]))
+    if failures:
+        raise SetupError("failed: " + ", ".join(failures))
+
+
+def main() -> int:
+    target, *arguments = sys.argv[1:]
+    os.chdir(ROOT)
+    dev.forget_sourced_checkouts()
+    try:
+        {task.__name__: task for task in (build, test, demo, bench, lint)}[target](arguments)
+    except SetupError as error:
+        print(f"make {target}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,13 @@
+# The ROS wheels lack tf2_msgs. This has the one type that /tf carries, with the real type's hash.
+# It is built for the development environment only, and never beside a sourced ROS 2.
+cmake_minimum_required(VERSION 3.20)
+project(tf2_msgs)
+
+find_package(ament_cmake REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME} msg/TFMessage.msg DEPENDENCIES geometry_msgs)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
