@@ -8,8 +8,8 @@ _LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 MESH = QoSProfile(depth=1, reliability=_RELIABLE, durability=_LATCHED)
 DESCRIPTION = MESH
 
-# Best effort loses most messages of this size. Only the newest matters, so one is enough.
-VERTICES = QoSProfile(depth=1, reliability=_RELIABLE)
+# Best effort loses most messages of this size, and a lost fragment needs time to be sent again.
+VERTICES = QoSProfile(depth=4, reliability=_RELIABLE)
 
 # Sensor-data QoS, but deep enough to keep every sample of a 1 kHz arm through a slow cycle.
 JOINTS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -19,5 +19,4 @@ TF_STATIC = QoSProfile(depth=100, reliability=_RELIABLE, durability=_LATCHED)
 
 OUTPUT = QoSProfile(depth=1, reliability=_RELIABLE)
 
-# Shared topics, on which one node's message must not push out another's.
-SHARED = QoSProfile(depth=10, reliability=_RELIABLE)
+DIAGNOSTICS = QoSProfile(depth=10, reliability=_RELIABLE)

@@ -1,0 +1,103 @@
+"""The cycle of `distance_field_node`: closest points and penalty wrenches."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+
+import numpy as np
+
+from proximity_monitor.errors import ProximityError, naming
+from proximity_monitor.field.distance_field import DistanceField
+from proximity_monitor.monitor.cycle import Cycle, Found
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.source import Body, Source
+from proximity_monitor.penalty import PenaltyLaw
+from proximity_monitor.results import Floats, Status
+
+
+class HapticCycle(Cycle):
+    """`HapticCycle(inputs).run(now)` gives the `Report` behind `proximity/wrenches`.
+
+    A robot or tool that arrives while running needs fields. A `builder` makes them on another
+    thread, and that source is missing until they are done. With none, the cycle makes them
+    itself, so that its results do not depend on timing.
+    """
+
+    def __init__(self, inputs: Inputs, builder: Executor | None = None) -> None:
+        super().__init__(inputs)
+        self._builder = builder
+        self._law_of = {name: entry.law for name, entry in self._settings.anatomy.items()}
+        self._margin = max((law.margin for law in self._law_of.values()), default=0.0)
+        self._laws: list[PenaltyLaw] = []
+        self._without_field: dict[Body, Future[DistanceField] | None] = {}
+
+    def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
+        """Also build the fields, or load them from the cache."""
+        super().prepare(progress)
+        bodies = list(self._without_field)
+        for number, body in enumerate(bodies, start=1):
+            progress(f"distance field {number} of {len(bodies)}: {body.name}")
+            self.scene.set_field(body.name, self._build(body))
+            del self._without_field[body]
+
+    def _build(self, body: Body) -> DistanceField:
+        name = body.source.name
+        cell = (self._settings.robots.get(name) or self._settings.tools[name]).cell
+        with naming(f"the distance field of {body.name}"):
+            return DistanceField(body.mesh, cell, self._settings.device, self._margin)
+
+    def _added(self, body: Body) -> None:
+        # Geometry of zero size is a point, which has distances but no field.
+        if body.rigid and np.ptp(body.vertices[body.mesh.triangles.ravel()], axis=0).any():
+            self._without_field[body] = None
+
+    def _removed(self, body: Body) -> None:
+        if (future := self._without_field.pop(body, None)) is not None:
+            future.cancel()
+
+    def _not_ready(self, source: Source) -> str:
+        if not self._without_field:
+            return ""
+        reason = ""
+        for body in source.bodies:
+            if body not in self._without_field:
+                continue
+            future = self._without_field[body] = self._without_field[body] or self._start(body)
+            if not future.done():
+                reason = reason or f"the distance field of {body.name} is being built"
+            elif (error := future.exception()) is not None:
+                return str(error)
+            else:
+                self.scene.set_field(body.name, future.result())
+                del self._without_field[body]
+        return reason
+
+    def _start(self, body: Body) -> "Future[DistanceField]":
+        if self._builder is not None:
+            return self._builder.submit(self._build, body)
+        future: Future[DistanceField] = Future()
+        try:
+            future.set_result(self._build(body))
+        except ProximityError as error:
+            future.set_exception(error)
+        return future
+
+    def _reach_of(self, structure: str) -> float:
+        return max(super()._reach_of(structure), self._law_of[structure].margin)
+
+    def _pair_up(self) -> None:
+        super()._pair_up()
+        self._laws = [self._law_of[structure] for _, structure in self._names]
+
+    def _query(self, within: Floats) -> list[Found]:
+        wrenches = self.scene.wrenches(
+            self._names,
+            self._laws,
+            within=within,
+            method=self._settings.method,
+            always_nearest=True,
+        )
+        return [
+            (row, wrench.closest, wrench)
+            for row, wrench in enumerate(wrenches)
+            if wrench.closest.status != Status.BEYOND
+        ]

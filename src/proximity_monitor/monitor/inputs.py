@@ -1,0 +1,188 @@
+"""Everything that the monitor has been told, and how far each part can still be trusted."""
+
+from collections.abc import Callable, Sequence
+
+from numpy.typing import ArrayLike
+
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.errors import ProximityError, naming, unknown_name
+from proximity_monitor.monitor.frames import Frames
+from proximity_monitor.monitor.mesh_source import MeshSource, StructureSource, ToolSource
+from proximity_monitor.monitor.robot_source import RobotSource
+from proximity_monitor.monitor.source import Source
+from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE
+
+TRANSFORMS = "tf"
+"""Stands for the source of a refused transform that places none of our bodies."""
+
+
+class Inputs:
+    """Takes updates as they arrive, and places every body when a cycle asks.
+
+    Files are read at once, and a bad one raises `ProximityError`. A bad update raises nothing:
+    `on_refusal(source, message)` is called, and the last good data goes on ageing.
+    `now` and `stamp` are nanoseconds on one clock.
+    """
+
+    def __init__(
+        self, settings: Settings, on_refusal: Callable[[str, str], None] | None = None
+    ) -> None:
+        self.settings = settings
+        self.frames = Frames(settings.world_frame)
+        self.robots: dict[str, RobotSource] = {}
+        self.tools: dict[str, ToolSource] = {}
+        self.structures: dict[str, StructureSource] = {}
+        self._on_refusal = on_refusal
+        self._now = 0
+        for fixed in settings.static_transforms.values():
+            self.frames.receive(0, None, fixed.parent, fixed.child, fixed.xyz, fixed.rotation)
+        for name, robot in settings.robots.items():
+            with naming(f"robots.{name}"):
+                self.robots[name] = RobotSource(name, robot, self.frames)
+        for name, tool in settings.tools.items():
+            carrier = self.robots[tool.attached_to.split("/")[0]] if tool.attached_to else None
+            with naming(f"tools.{name}"):
+                self.tools[name] = ToolSource(name, tool, self.frames, carrier)
+        for name, structure in settings.anatomy.items():
+            with naming(f"anatomy.{name}"):
+                self.structures[name] = StructureSource(name, structure, self.frames)
+                self._check_ignored(structure.ignore_links)
+        self._meshes: dict[str, MeshSource] = {**self.tools, **self.structures}
+        self.sources: list[Source] = [*self.robots.values(), *self._meshes.values()]
+        """Each robot comes before the tools that may ride on it."""
+
+    def add_mesh(
+        self,
+        name: str,
+        now: int,
+        stamp: int,
+        frame: str,
+        revision: int,
+        vertices: ArrayLike,
+        triangles: ArrayLike = (),
+        tetrahedra: ArrayLike = (),
+    ) -> None:
+        """A `BodyMesh` for a tool or structure, as arrays of shape (n, 3), (m, 3) and (k, 4)."""
+        self._tick(now)
+        source = self._meshes[name]
+        try:
+            source.stream.add_mesh(now, stamp, frame, revision, vertices, triangles, tetrahedra)
+        except ProximityError as error:
+            self.refuse(name, "mesh", error)
+            return
+        source.refusals.pop("mesh", None)
+        source.refusals.pop("vertices", None)
+        try:
+            source.stream.release(now)
+        except ProximityError as error:
+            self.refuse(name, "vertices", error)
+
+    def add_vertices(
+        self, name: str, now: int, stamp: int, frame: str, revision: int, vertices: ArrayLike
+    ) -> None:
+        """A `BodyVertices`, with shape (n, 3). It may come before the mesh of its revision."""
+        self._tick(now)
+        source = self._meshes[name]
+        try:
+            source.stream.add_vertices(now, stamp, frame, revision, vertices)
+        except ProximityError as error:
+            self.refuse(name, "vertices", error)
+        else:
+            source.refusals.pop("vertices", None)
+
+    def remove_body(self, name: str) -> None:
+        """A `BodyMesh` that says `removed`."""
+        self._meshes[name].stream.remove()
+        self._meshes[name].refusals.clear()
+
+    def set_description(self, robot: str, text: str) -> None:
+        """The URDF from a robot's description topic."""
+        try:
+            self.robots[robot].set_description(text)
+        except ProximityError as error:
+            self.refuse(robot, "description", error)
+        else:
+            self.robots[robot].refusals.pop("description", None)
+
+    def add_joints(
+        self,
+        robot: str,
+        now: int,
+        stamp: int,
+        names: Sequence[str],
+        positions: Sequence[float],
+        velocities: Sequence[float] = (),
+        topic: str = "",
+    ) -> None:
+        """A joint state with some or all of a robot's joints. Other names are ignored."""
+        self._tick(now)
+        source, what = self.robots[robot], f"joints on {topic}" if topic else "joints"
+        try:
+            if source.add_joints(now, stamp, names, positions, velocities):
+                source.refusals.pop(what, None)
+        except ProximityError as error:
+            self.refuse(robot, what, error)
+
+    def add_transform(
+        self,
+        now: int,
+        stamp: int | None,
+        parent: str,
+        child: str,
+        translation: Sequence[float],
+        rotation: Sequence[float],
+    ) -> None:
+        """Where `child` sits in `parent`, with `rotation` as (x, y, z, w). No `stamp`: static."""
+        self._tick(now)
+        child = child.lstrip("/")
+        what = f"frame {child!r}"
+        try:
+            self.frames.receive(now, stamp, parent, child, translation, rotation)
+        except ProximityError as error:
+            users = [
+                source.name
+                for source in self.sources
+                if any(self.frames.places(child, frame) for frame in source.frames())
+            ]
+            for name in users:
+                self.refuse(name, what, error)
+            if not users and self._on_refusal is not None:
+                self._on_refusal(TRANSFORMS, f"{TRANSFORMS}: refused {what}: {error}")
+            return
+        for source in self.sources:
+            if source.refusals:
+                source.refusals.pop(what, None)
+
+    def refuse(self, name: str, what: str, cause: Exception | str) -> None:
+        """Report that an update of one of a source's inputs could not be used."""
+        message = f"{name}: refused {what}: {cause}"
+        (self.robots.get(name) or self._meshes[name]).refusals[what] = message
+        if self._on_refusal is not None:
+            self._on_refusal(name, message)
+
+    def advance(self, now: int) -> None:
+        """Place every source's bodies as of `now`, and renew its report."""
+        self._tick(now)
+        for source in self.sources:
+            source.advance(now)
+
+    def _tick(self, now: int) -> None:
+        if now < self._now - CLOCK_TOLERANCE:
+            self.frames.restart()
+            for source in self.sources:
+                source.restart()
+            self._now = now
+        elif now > self._now:
+            self._now = now
+
+    def _check_ignored(self, ignored: Sequence[str]) -> None:
+        """Catch a misspelt name, where all the names are known from the start."""
+        known = list(self.tools)
+        for name, source in self.robots.items():
+            if source.robot is None:
+                return
+            for link in source.robot.link_names:
+                known += f"{name}/{link}", link
+        for link in ignored:
+            if link not in known:
+                raise unknown_name("link in ignore_links", link, known)

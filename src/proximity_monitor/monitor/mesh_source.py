@@ -1,0 +1,235 @@
+"""Sources that are one mesh each: rigid tools, and structures that may deform."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.config.settings import AnatomySettings, BodySettings, ToolSettings
+from proximity_monitor.errors import ProximityError, unknown_name
+from proximity_monitor.files.meshes import load_mesh
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.frames import Frames, FrameTrack
+from proximity_monitor.monitor.robot_source import RobotSource
+from proximity_monitor.monitor.source import (
+    AT_REST,
+    Body,
+    Source,
+    Unknown,
+    check_age,
+    corners,
+    top_speed,
+)
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.monitor.stream import MeshStream, Sample
+from proximity_monitor.results import Floats
+
+
+class MeshSource(Source):
+    """A body from a file or from a pair of topics, in a frame that TF places."""
+
+    def __init__(
+        self, name: str, settings: BodySettings, frames: Frames, stream: MeshStream
+    ) -> None:
+        super().__init__(name, settings)
+        self.stream = stream
+        self._topic = settings.topic
+        self._frames = frames
+        self._frame_timeout = settings.frame_timeout
+        self._track: FrameTrack | None = None
+        if settings.file is not None:
+            mesh = load_mesh(settings.file, settings.units, settings.space, settings.kind)
+            stream.set_file(mesh, settings.frame or "")
+
+    def frames(self) -> Collection[str]:
+        """The frame of its newest vertices."""
+        return () if self.stream.sample is None else (self.stream.sample.frame,)
+
+    def restart(self) -> None:
+        """Keep the mesh, but not its stamp."""
+        self.stream.restart()
+
+    def _newest(self) -> tuple[Mesh, Sample] | None:
+        """What there is to place; None once removed."""
+        stream = self.stream
+        if stream.mesh is not None and stream.sample is not None:
+            return stream.mesh, stream.sample
+        if stream.removed and not stream.waiting:
+            self.bodies, self._speed_seen = self.bodies and [], 0.0
+            return None
+        hint = ", although its vertices have" if stream.waiting else ""
+        raise Unknown(f"no mesh has arrived on {self._topic}/mesh{hint}")
+
+    def _in_world(self, frame: str) -> FrameTrack:
+        if self._track is None or self._track.source != frame:
+            self._track = FrameTrack(self._frames, self._frames.world, frame, self._frame_timeout)
+        return self._track
+
+
+class ToolSource(MeshSource):
+    """A rigid body. One that is attached counts as part of its robot, and is lost with it."""
+
+    def __init__(
+        self, name: str, settings: ToolSettings, frames: Frames, robot: RobotSource | None
+    ) -> None:
+        super().__init__(name, settings, frames, MeshStream(settings.kind, static=True, rigid=True))
+        self.settings = settings
+        self._robot = robot
+        self._link = (settings.attached_to or "").partition("/")[2]
+        self._on_link: FrameTrack | None = None
+        if robot is not None:
+            self.uncertainty += robot.uncertainty
+            self._max_speed = max(self._max_speed, robot.settings.max_speed)
+            self._check_link(robot)
+        if self.stream.mesh is not None:
+            self._adopt(self.stream.mesh)
+
+    def _check_link(self, robot: RobotSource) -> None:
+        if robot.robot is not None and self._link not in robot.robot.link_names:
+            raise unknown_name("attached_to link", self._link, robot.robot.link_names)
+
+    def _adopt(self, mesh: Mesh) -> None:
+        carrier = None if self._robot is None else (self._robot, self._link)
+        self.bodies = [Body(self.name, self, mesh, mesh.vertices, rigid=True, carrier=carrier)]
+        self._box = corners(mesh)
+
+    def _place(self, now: int) -> Collection[int | None]:
+        if (newest := self._newest()) is None:
+            return ()
+        mesh, sample = newest
+        if not self.bodies or self.bodies[0].mesh is not mesh:
+            self._adopt(mesh)
+        body = self.bodies[0]
+        track = self._in_world(sample.frame or self._link)
+        stamps: list[int | None] = []
+        rides = self._robot is not None and self._ride(self._robot, body, track, now, stamps)
+        if not rides:
+            track.advance(now)
+            body.pose, body.rate = track.pose, track.rate
+            stamps.append(track.stamp)
+        self._speed_seen = 0.0 if body.rate is AT_REST else top_speed(body.rate, self._box)
+        return stamps
+
+    def _ride(
+        self, robot: RobotSource, body: Body, world: FrameTrack, now: int, stamps: list[int | None]
+    ) -> bool:
+        """Place the tool by its link where that can be done: joints are fresher than TF."""
+        if not robot.report.known:
+            raise Unknown(f"it is attached to {robot.name}, which is not known")
+        try:
+            self._check_link(robot)
+        except ProximityError as error:
+            raise Unknown(str(error)) from None
+        if self._on_link is None or self._on_link.source != world.source:
+            self._on_link = FrameTrack(self._frames, self._link, world.source, self._frame_timeout)
+        grip = self._on_link
+        if self._link not in robot.link_poses or not grip.connected(now):
+            return False
+        if not grip.static and world.connected(now):
+            return False
+        grip.advance(now)
+        pose, rate = robot.link_poses[self._link], robot.link_rates[self._link]
+        body.pose, body.rate = pose @ grip.pose, rate @ grip.pose + pose @ grip.rate
+        stamps += robot.report.stamp, grip.stamp
+        return True
+
+
+class StructureSource(MeshSource):
+    """An anatomy body. Of the vertices that arrive between two cycles, it uses the newest."""
+
+    def __init__(self, name: str, settings: AnatomySettings, frames: Frames) -> None:
+        stream = MeshStream(
+            settings.kind,
+            static=not settings.timeout,
+            rigid=False,
+            needs_inside=settings.stop_distance < 0,
+        )
+        super().__init__(name, settings, frames, stream)
+        self.settings = settings
+        self._applied: Sample | None = None
+        self._deforming_speed = 0.0
+        self._box: Floats | None = None
+        self._unused: NDArray[np.intp] = np.empty(0, np.intp)
+        self._scan: tuple[Sample, Floats] | None = None
+        if stream.mesh is not None and stream.sample is not None:
+            self._apply(stream.mesh, stream.sample, stream.sample.vertices)
+
+    def _place(self, now: int) -> Collection[int | None]:
+        if (newest := self._newest()) is None:
+            return ()
+        mesh, sample = newest
+        stamp = sample.stamp if self.settings.timeout else None
+        try:
+            if sample.fault:
+                raise Unknown(f"its shape has no age, since {sample.fault}", sample.stamp)
+            if stamp is not None:
+                check_age("its shape", stamp, now, self.settings.timeout)
+        except Unknown as unknown:
+            if not self.stream.waiting:
+                raise
+            reason = f"{unknown}; newer vertices wait for the mesh of their revision"
+            raise Unknown(reason, unknown.stamp) from None
+        if not self.settings.frame_locked:
+            return stamp, self._place_at_stamp(mesh, sample, now)
+        if sample is not self._applied:
+            self._apply(mesh, sample, sample.vertices)
+        track, body = self._in_world(sample.frame), self.bodies[0]
+        track.advance(now)
+        body.pose, body.rate = track.pose, track.rate
+        self._speed_seen = self._deforming_speed
+        if track.rate is not AT_REST:
+            if self._box is None:
+                self._box = corners(mesh, body.vertices)
+            self._speed_seen += top_speed(track.rate, self._box)
+        return stamp, track.stamp
+
+    def _place_at_stamp(self, mesh: Mesh, sample: Sample, now: int) -> int | None:
+        """Fix the vertices in the world by where their frame was when they were taken."""
+        if sample is self._applied and self._scan is None:
+            return None
+        seconds = sample.stamp / SECOND or None  # As in TF, a stamp of zero asks for the latest.
+        try:
+            pose, known, stalest = self._frames.lookup(self._frames.world, sample.frame, seconds)
+        except ProximityError as error:
+            raise Unknown(str(error)) from None
+        # A transform that trails the scan may yet be followed by a better one, so look again.
+        trails = known is not None and seconds is not None and known < seconds
+        stamp = None
+        if known is not None and trails and self._frame_timeout:
+            stamp = self._frames.stamps.from_seconds(known)
+            check_age(f"the transform of frame {stalest!r}", stamp, now, self._frame_timeout)
+        scan = self._scan
+        if scan is None or scan[0] is not sample or not np.array_equal(scan[1], pose):
+            self._apply(mesh, sample, sample.vertices @ pose[:3, :3].T + pose[:3, 3])
+        self._scan = (sample, pose) if trails else None
+        self._speed_seen = self._deforming_speed
+        return stamp
+
+    def _apply(self, mesh: Mesh, sample: Sample, vertices: Floats) -> None:
+        last, self._applied, self._box = self._applied, sample, None
+        if not self.bodies:
+            self.bodies, last = [Body(self.name, self, mesh, vertices, rigid=False)], None
+        body = self.bodies[0]
+        if last is None or body.mesh is not mesh:
+            self._unused = np.flatnonzero(
+                np.bincount(mesh.triangles.ravel(), minlength=len(vertices)) == 0
+            )
+            last = None
+        comparable = (
+            last is not None
+            and self.settings.timeout > 0
+            and (last.frame == sample.frame or not self.settings.frame_locked)
+        )
+        elapsed = sample.stamp - last.stamp if last is not None and comparable else -1
+        if elapsed > 0:
+            velocities = vertices - body.vertices
+            velocities *= SECOND / elapsed
+            velocities[self._unused] = 0.0
+            body.vertex_velocities = velocities
+            self._deforming_speed = float(np.square(velocities).dot(_ONES).max()) ** 0.5
+        elif elapsed < 0:
+            body.vertex_velocities, self._deforming_speed = None, 0.0
+        body.mesh, body.vertices = mesh, vertices
+
+
+_ONES = np.ones(3)

@@ -1,0 +1,123 @@
+"""What robots, tools and structures have in common: bodies, an age, and refusals."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from proximity_monitor.config.settings import SourceSettings
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.reports import SourceReport, SourceState
+from proximity_monitor.monitor.stamps import SECOND, age_fault
+from proximity_monitor.results import Floats
+
+if TYPE_CHECKING:
+    from proximity_monitor.monitor.robot_source import RobotSource
+
+IDENTITY = np.eye(4)
+AT_REST = np.zeros((4, 4))
+IDENTITY.flags.writeable = AT_REST.flags.writeable = False
+
+_SPEED_SLACK = 1.001
+"""A source that moves at exactly its max_speed is not reported for the rounding of its stamps."""
+
+
+class Unknown(Exception):
+    """A source cannot be placed in this cycle. With a `stamp` it is stale; else it is missing."""
+
+    def __init__(self, reason: str, stamp: int | None = None) -> None:
+        super().__init__(reason)
+        self.stamp = stamp
+
+
+def check_age(what: str, stamp: int, now: int, timeout: float) -> None:
+    """Raise `Unknown` if `stamp` fails `timeout`."""
+    if fault := age_fault(stamp, now, timeout):
+        raise Unknown(f"{what} is {fault}", stamp)
+
+
+@dataclass(slots=True, eq=False)
+class Body:
+    """A mesh in the world. Arrays are replaced, never written to, so `is` tells what changed."""
+
+    name: str
+    source: "Source"
+    mesh: Mesh
+    vertices: Floats
+    """In the frame that `pose` places."""
+    rigid: bool
+    pose: Floats = field(default_factory=lambda: IDENTITY)
+    rate: Floats = field(default_factory=lambda: AT_REST)
+    """The derivative of `pose`, per second."""
+    vertex_velocities: Floats | None = None
+    """In the same frame as `vertices`."""
+    carrier: "tuple[RobotSource, str] | None" = None
+    """The robot and link whose joints move it."""
+
+
+def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
+    """Shape (4, 8): the corners of a mesh's box, homogeneous. No point outruns the fastest one."""
+    used = (mesh.vertices if vertices is None else vertices)[np.unique(mesh.triangles)]
+    x, y, z = np.stack((used.min(axis=0), used.max(axis=0)), axis=1)
+    return np.array([(a, b, c, 1.0) for a in x for b in y for c in z]).T
+
+
+def top_speed(rates: Floats, boxes: Floats) -> float:
+    """The speed of the fastest corner, for one body's rate and box or for stacks of them."""
+    velocities = rates @ boxes
+    return float((velocities * velocities).sum(axis=-2).max()) ** 0.5
+
+
+class Source(ABC):
+    """One entry of the configuration, and what is known of it as of the last `advance`."""
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        self.name = name
+        self.bodies: list[Body] = []
+        """Replaced by a new list whenever a body comes or goes."""
+        self.refusals: dict[str, str] = {}
+        """For each of its inputs whose latest update was refused, the cause."""
+        self.uncertainty = settings.uncertainty
+        self.report = SourceReport(name, SourceState.MISSING, "nothing has arrived")
+        self._max_speed = settings.max_speed
+        self._speed_seen = 0.0
+
+    def advance(self, now: int) -> None:
+        """Bring `bodies` and `report` up to `now`."""
+        report = self.report = SourceReport(self.name, SourceState.FRESH)
+        if self.refusals:
+            report.refusal = "; ".join(self.refusals.values())
+        try:
+            stamps = self._place(now)
+        except Unknown as unknown:
+            report.reason = str(unknown)
+            report.speed = self._max_speed
+            if unknown.stamp is None:
+                report.state = SourceState.MISSING
+            else:
+                report.state, report.stamp = SourceState.STALE, unknown.stamp
+                report.age = (now - unknown.stamp) / SECOND
+            return
+        if not self.bodies:
+            report.state = SourceState.REMOVED
+        report.stamp = min((stamp for stamp in stamps if stamp is not None), default=now)
+        report.age = max(now - report.stamp, 0) / SECOND
+        report.too_fast = self._speed_seen > self._max_speed * _SPEED_SLACK
+        report.speed = max(self._max_speed, self._speed_seen)
+
+    @abstractmethod
+    def _place(self, now: int) -> Collection[int | None]:
+        """Update the bodies and return the stamps that they rest on, None for what does not age.
+
+        Raises `Unknown`.
+        """
+
+    @abstractmethod
+    def frames(self) -> Collection[str]:
+        """The frames that it needs from TF."""
+
+    @abstractmethod
+    def restart(self) -> None:
+        """The clock jumped back: stop trusting whatever was stamped before."""

@@ -1,0 +1,161 @@
+"""Joins a body's two topics, so that vertices only ever meet their own connectivity."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.geometry.checks import as_points
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
+from proximity_monitor.monitor.tetrahedra import as_tetrahedra, surface_of
+from proximity_monitor.results import Floats, Kind
+
+_MOST_HELD = 4
+"""Revisions whose vertices may wait for their mesh at one time."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sample:
+    """All the vertices of a body at one time."""
+
+    stamp: int
+    frame: str
+    vertices: Floats
+    fault: str = ""
+    """Why its age cannot be told, if so. Its mesh still serves the vertices that follow."""
+
+
+class MeshStream:
+    """The newest consistent mesh and vertices of one body.
+
+    Each method raises `ProximityError` for an update that it refuses, and then changes nothing.
+    The stamps of a `static` body mean nothing but order.
+    """
+
+    def __init__(
+        self, kind: Kind | None, *, static: bool, rigid: bool, needs_inside: bool = False
+    ) -> None:
+        self._kind = kind
+        self._needs_inside = needs_inside
+        self._static = static
+        self._rigid = rigid
+        self._revision: int | None = None
+        self._held: dict[int, Sample] = {}
+        self.mesh: Mesh | None = None
+        self.sample: Sample | None = None
+        self.removed = False
+
+    @property
+    def waiting(self) -> bool:
+        """Whether the newest vertices are of a revision whose mesh has not arrived."""
+        newest = self.sample.stamp if self.sample else -1
+        return any(held.stamp > newest for held in self._held.values())
+
+    def set_file(self, mesh: Mesh, frame: str) -> None:
+        """Hold a mesh that never changes."""
+        self._keep_kind(mesh)
+        self.mesh, self.sample = mesh, Sample(0, frame, mesh.vertices)
+
+    def add_mesh(
+        self,
+        now: int,
+        stamp: int,
+        frame: str,
+        revision: int,
+        vertices: ArrayLike,
+        triangles: ArrayLike,
+        tetrahedra: ArrayLike,
+    ) -> None:
+        """Take new connectivity. Vertices that came ahead of it are left for `release`."""
+        _check_frame(frame)
+        points = as_points(vertices)
+        cells = as_tetrahedra(tetrahedra, len(points))
+        if len(cells) and not np.size(triangles):
+            triangles = surface_of(points, cells)
+        mesh = Mesh(points, triangles, self._kind)
+        sample = Sample(stamp, frame, mesh.vertices, self._fault(stamp, now))
+        old = self.mesh
+        # Some publishers send the whole mesh every time. Spare them the cost of a new one.
+        if old is not None and self._is_like(old, mesh):
+            if revision == self._revision:
+                self._accept(sample, now)
+                return
+            mesh = old
+        self._keep_kind(mesh)
+        self.mesh, self.sample, self._revision, self.removed = mesh, sample, revision, False
+
+    def release(self, now: int) -> None:
+        """Apply the vertices that were waiting for the present mesh, if there are any."""
+        if self._revision is not None and self._revision in self._held:
+            self._accept(self._held.pop(self._revision), now)
+
+    def add_vertices(
+        self, now: int, stamp: int, frame: str, revision: int, vertices: ArrayLike
+    ) -> None:
+        """Take new vertices, or hold them until the mesh of their revision arrives."""
+        if self._rigid:
+            raise ProximityError("a tool is rigid: move its frame, or publish a new mesh")
+        _check_frame(frame)
+        points = as_points(vertices)
+        if points is vertices or points.base is not None:
+            points = points.copy()  # The caller may write to its array again.
+        sample = Sample(stamp, frame, points, self._fault(stamp, now))
+        if revision == self._revision:
+            self._accept(sample, now)
+            return
+        if sample.fault:
+            raise ProximityError(sample.fault)
+        self._held.pop(revision, None)
+        self._held[revision] = sample
+        if len(self._held) > _MOST_HELD:
+            del self._held[next(iter(self._held))]
+
+    def remove(self) -> None:
+        """Take the body away. Vertices still on their way find no mesh."""
+        self.mesh, self.sample, self._revision, self.removed = None, None, None, True
+
+    def restart(self) -> None:
+        """The clock jumped back. The mesh will not be sent again, so only its stamp is voided."""
+        self._held.clear()
+        if self.sample is not None and not self._static:
+            self.sample = replace(self.sample, fault="it is from before the clock jumped back")
+
+    def _keep_kind(self, mesh: Mesh) -> None:
+        """A cut must not turn a solid into a sheet, which has no inside to be warned of."""
+        if self._needs_inside and mesh.kind is Kind.SHEET:
+            raise ProximityError(
+                "the mesh is open, so it is a sheet, and a negative stop_distance would never be "
+                "reached; set its kind if it has an inside"
+            )
+        self._kind = mesh.kind
+
+    def _fault(self, stamp: int, now: int) -> str:
+        return "" if self._static else stamp_fault(stamp, now)
+
+    def _is_like(self, old: Mesh, new: Mesh) -> bool:
+        return (
+            len(old.vertices) == len(new.vertices)
+            and np.array_equal(old.triangles, new.triangles)
+            and (not self._rigid or np.array_equal(old.vertices, new.vertices))
+        )
+
+    def _accept(self, sample: Sample, now: int) -> None:
+        last = self.sample
+        if last is not None:
+            if len(sample.vertices) != len(last.vertices):
+                raise ProximityError(
+                    f"wrong vertex count: {len(sample.vertices)} arrived, but the mesh of "
+                    f"revision {self._revision} has {len(last.vertices)}"
+                )
+            if not last.fault and 0 < sample.stamp < last.stamp <= now + CLOCK_TOLERANCE:
+                return  # Overtaken by newer data on the other topic.
+        if sample.fault:
+            raise ProximityError(sample.fault)
+        self.sample = sample
+
+
+def _check_frame(frame: str) -> None:
+    if not frame:
+        raise ProximityError("its header has no frame_id")
