@@ -1,0 +1,78 @@
+"""PLY and GLB, through trimesh, with checks for what it would silently leave out."""
+
+import io
+import json
+from typing import Any
+
+import numpy as np
+import trimesh
+from trimesh.exchange.ply import load_ply
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.polygons import triangulate
+from proximity_monitor.files.surface import Surface, join
+
+_HARMLESS_EXTENSIONS = ("KHR_materials", "KHR_texture", "EXT_texture", "KHR_lights")
+_TRIANGLE_FAN = 6
+
+
+def read_ply(data: bytes) -> Surface:
+    """The faces as stored, so that concave ones are cut correctly."""
+    loaded = load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True)
+    elements = loaded["metadata"]["_ply_raw"]
+    if not all(elements.get(name, {}).get("length") for name in ("vertex", "face")):
+        raise ProximityError("the mesh is empty: it has no faces")
+    vertices = np.array(loaded["vertices"], dtype=np.float64)
+    table = elements["face"]["data"]
+    columns = table if isinstance(table, dict) else table.dtype.names
+    faces = table["vertex_indices" if "vertex_indices" in columns else "vertex_index"]
+    if faces.dtype.names:  # Binary: a count and then the corners, sized by the first face.
+        counts, faces = faces["f0"], faces["f1"]
+        if (counts != faces.shape[1]).any():
+            raise ProximityError("binary PLY faces of mixed sizes cannot be read")
+    if faces.dtype == object:
+        sizes, indices = np.array([len(face) for face in faces]), np.concatenate(faces)
+    else:
+        faces = np.atleast_2d(faces)
+        sizes, indices = np.full(len(faces), faces.shape[1]), faces.ravel()
+    declared = elements["vertex"]["length"], elements["face"]["length"]
+    if (len(vertices), len(sizes)) != declared or (sizes < 3).any():
+        raise ProximityError("the file is cut short, or its counts do not match its data")
+    header, _, body = data.partition(b"end_header")
+    rows = sum(element["length"] for element in elements.values())
+    if b"format ascii" in header and len(body.strip().splitlines()) != rows:
+        raise ProximityError(f"its header declares {rows} lines, which its data does not match")
+    triangles = triangulate(vertices, sizes, indices.astype(np.int64))
+    return Surface(vertices, triangles, None, header.decode("latin-1"))
+
+
+def read_glb(data: bytes) -> Surface:
+    """Every part of the scene, in place. glTF is in metres; its axes are used as stored."""
+    if data[:4] != b"glTF":
+        raise ProximityError("it does not start with the header of a GLB file")
+    _check_gltf(json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")]))
+    scene: Any = trimesh.load(io.BytesIO(data), "glb", process=False, skip_materials=True)
+    parts = []
+    for node in sorted(scene.graph.nodes_geometry, key=lambda node: scene.graph[node][1]):
+        matrix, name = scene.graph[node]
+        if isinstance(part := scene.geometry[name], trimesh.Trimesh):
+            parts.append(Surface(np.array(part.vertices), np.array(part.faces)).moved(matrix))
+    return join(parts)._replace(unit=1.0)
+
+
+def _check_gltf(header: dict[str, Any]) -> None:
+    primitives = [p for mesh in header.get("meshes", ()) for p in mesh["primitives"]]
+    shaping = [p["attributes"].get("POSITION") for p in primitives]
+    shaping += [p.get("indices") for p in primitives]
+    posed = [*header.get("meshes", ()), *header.get("nodes", ())]
+    extensions = {*header.get("extensionsRequired", ())}
+    extensions |= {"EXT_mesh_gpu_instancing"} & {*header.get("extensionsUsed", ())}
+    features = {
+        "triangle fans": any(p.get("mode") == _TRIANGLE_FAN for p in primitives),
+        "sparse arrays": any("sparse" in header["accessors"][i] for i in shaping if i is not None),
+        "skins": bool(header.get("skins")),
+        "morph targets": any(any(item.get("weights", ())) for item in posed),
+        **{name: not name.startswith(_HARMLESS_EXTENSIONS) for name in sorted(extensions)},
+    }
+    if used := [name for name, present in features.items() if present]:
+        raise ProximityError(f"it uses {', '.join(used)}; save it as plain triangles")

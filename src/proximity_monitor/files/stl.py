@@ -1,0 +1,46 @@
+"""STL, binary or text."""
+
+import re
+
+import numpy as np
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.surface import Surface, numbers
+from proximity_monitor.files.text import decode
+from proximity_monitor.results import Floats
+
+_HEADER = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+
+
+def read_stl(data: bytes) -> Surface:
+    """STL has no indices, so corners at exactly the same place become one vertex."""
+    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
+    spare = len(data) - _HEADER - count * _FACET.itemsize
+    # The length decides, since many binary files start with "solid" too.
+    if 0 <= spare < _FACET.itemsize:
+        facets = np.frombuffer(data, _FACET, count, _HEADER)
+        corners, comment = facets["corners"].astype(np.float64), decode(data[: _HEADER - 4])
+    else:
+        text = decode(data).strip()
+        if text[:5].lower() != "solid" or "\0" in text:
+            raise ProximityError(
+                "it is not text STL, and as binary STL it is cut short or its count is wrong: "
+                f"{len(data)} bytes cannot hold {count} triangles exactly"
+            )
+        corners, comment = _text_corners(text.lower()), text[:200]
+    points = corners.reshape(-1, 3) + 0.0  # Turns -0.0 into 0.0, so that equal means same bytes.
+    keys = points.view("V24").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return Surface(points[first[order]], np.argsort(order)[inverse].reshape(-1, 3), None, comment)
+
+
+def _text_corners(text: str) -> Floats:
+    if text.rfind("endsolid") < text.rfind("endfacet"):
+        raise ProximityError("the file is cut short: it has no endsolid")
+    words = re.findall(r"\svertex\s+([-+.\dni]\S*)\s+(\S+)\s+(\S+)", text)
+    facets = text.count("endfacet")
+    if len(words) != 3 * facets:
+        raise ProximityError(f"{facets} facets need {3 * facets} vertices, not {len(words)}")
+    return numbers(words, np.float64, "vertices")

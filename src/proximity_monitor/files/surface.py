@@ -1,0 +1,59 @@
+"""What every mesh reader returns, and the helpers that they share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats
+
+Integers = NDArray[np.int64]
+
+
+class Surface(NamedTuple):
+    """A file's triangles, in its own units."""
+
+    vertices: Floats
+    triangles: Integers
+    unit: float | None = None
+    """Metres per unit, where the file declares it."""
+    comment: str = ""
+    """The text in which 3D Slicer marks the patient space."""
+
+    def moved(self, matrix: Floats) -> "Surface":
+        """Under a 4x4 affine map. A mirror also reverses the triangles, to keep the outside out."""
+        vertices = self.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+        mirrors = np.linalg.det(matrix[:3, :3]) < 0
+        triangles = self.triangles[:, ::-1] if mirrors else self.triangles
+        return self._replace(vertices=vertices, triangles=triangles)
+
+
+def join(parts: Sequence[Surface]) -> Surface:
+    """The parts one after another, sharing no vertex."""
+    vertices, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), dtype=np.int64)], 0
+    for part in parts:
+        # Checked now, because an index past one part would land in the next.
+        check_indices(part.triangles, len(part.vertices))
+        vertices.append(part.vertices)
+        triangles.append(part.triangles + count)
+        count += len(part.vertices)
+    return Surface(np.concatenate(vertices), np.concatenate(triangles))
+
+
+def check_indices(indices: Integers, vertex_count: int) -> None:
+    """Raise unless every index is that of a vertex."""
+    wrong = indices[(indices < 0) | (indices >= vertex_count)]
+    if wrong.size:
+        raise ProximityError(
+            f"a face has an index out of range for {vertex_count} vertices: {wrong[0]}"
+        )
+
+
+def numbers(words: Sequence[Any], dtype: type[np.float64 | np.int64], what: str) -> NDArray[Any]:
+    """Words of text as an array."""
+    try:
+        return np.array(words, dtype=dtype)
+    except (ValueError, OverflowError) as error:
+        raise ProximityError(f"cannot read the {what}: {error!s:.120}") from None
