@@ -90,9 +90,9 @@ class Inputs:
         else:
             source.refusals.pop("vertices", None)
 
-    def remove_body(self, name: str) -> None:
+    def remove_body(self, name: str, stamp: int = 0) -> None:
         """A `BodyMesh` that says `removed`."""
-        self._meshes[name].stream.remove()
+        self._meshes[name].stream.remove(stamp)
         self._meshes[name].refusals.clear()
 
     def set_description(self, robot: str, text: str) -> None:

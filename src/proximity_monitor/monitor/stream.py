@@ -46,11 +46,13 @@ class MeshStream:
         self.mesh: Mesh | None = None
         self.sample: Sample | None = None
         self.removed = False
+        self._removed_at = -1
+        self._removed_revision: int | None = None
 
     @property
     def waiting(self) -> bool:
         """Whether the newest vertices are of a revision whose mesh has not arrived."""
-        newest = self.sample.stamp if self.sample else -1
+        newest = self.sample.stamp if self.sample else self._removed_at
         return any(held.stamp > newest for held in self._held.values())
 
     def set_file(self, mesh: Mesh, frame: str) -> None:
@@ -105,6 +107,8 @@ class MeshStream:
         if revision == self._revision:
             self._accept(sample, now)
             return
+        if self.removed and revision == self._removed_revision:
+            return
         if sample.fault:
             raise ProximityError(sample.fault)
         self._held.pop(revision, None)
@@ -112,13 +116,18 @@ class MeshStream:
         if len(self._held) > _MOST_HELD:
             del self._held[next(iter(self._held))]
 
-    def remove(self) -> None:
-        """Take the body away. Vertices still on their way find no mesh."""
+    def remove(self, stamp: int) -> None:
+        """Take the body away. Vertices that were still on their way are dropped."""
+        self._held.clear()
+        self._removed_at = stamp
+        if not self.removed:
+            self._removed_revision = self._revision
         self.mesh, self.sample, self._revision, self.removed = None, None, None, True
 
     def restart(self) -> None:
         """The clock jumped back. The mesh will not be sent again, so only its stamp is voided."""
         self._held.clear()
+        self._removed_at = -1
         if self.sample is not None and not self._static:
             self.sample = replace(self.sample, fault="it is from before the clock jumped back")
 

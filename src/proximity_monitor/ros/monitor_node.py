@@ -1,0 +1,204 @@
+"""The lifecycle that both nodes share, around a cycle from `monitor/`."""
+
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from visualization_msgs.msg import MarkerArray
+
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.monitor.cycle import Cycle
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
+from proximity_monitor.ros import qos
+from proximity_monitor.ros.health import Health
+from proximity_monitor.ros.markers import Painter
+from proximity_monitor.ros.parameters import Parameters
+from proximity_monitor.ros.subscriptions import Subscriptions
+from proximity_monitor.wire import topics
+from proximity_monitor.wire.outgoing import Encoder
+
+
+class MonitorNode(LifecycleNode):
+    """Configuring loads files, compiles kernels and subscribes. Activating starts the cycles."""
+
+    def __init__(self, name: str, output_type: type, output_topic: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.configuring = False
+        """True during the one transition that may take long enough to be worth interrupting."""
+        self.encoder = Encoder(_message_type)
+        self._name = name
+        self._settings = Parameters(self)
+        self._output = self.create_publisher(output_type, output_topic, qos.OUTPUT)
+        self._markers = self.create_publisher(MarkerArray, topics.MARKERS, qos.OUTPUT)
+        self._diagnostics = self.create_publisher(
+            DiagnosticArray, topics.DIAGNOSTICS, qos.DIAGNOSTICS
+        )
+        self._running: _Running | None = None
+        self._cycle_timers: list[Any] = []
+        # On the steady clock, so that a node is heard from while simulated time stands still.
+        self.create_timer(1.0, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = self._declining(service.callback)
+
+    def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
+        """The node's cycle, with its kernels loaded, and the device that it computes on."""
+        raise NotImplementedError
+
+    def encode(self, report: Report) -> Any:
+        """The node's output message."""
+        raise NotImplementedError
+
+    def paint(self, painter: Painter, report: Report) -> bytes:
+        """The node's markers."""
+        raise NotImplementedError
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Do everything slow before subscribing, so that the first cycle is as quick as any."""
+        log = self.get_logger()
+        self.configuring = True
+        try:
+            self._running = self._load(self._settings.load(self._name))
+        except ProximityError as error:
+            log.error(str(error))
+        except Exception:
+            # rclpy would swallow it without a word.
+            Health(self, 0.0).failed("configuring")
+        self.configuring = False
+        if self._running is None:
+            self._release()
+            return TransitionCallbackReturn.FAILURE
+        # A full collection over numba's objects would stall a cycle for a tenth of a second.
+        gc.collect()
+        gc.freeze()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Start publishing."""
+        if (running := self._running) is None:
+            return TransitionCallbackReturn.FAILURE
+        settings = running.inputs.settings
+        self._cycle_timers = [self.create_timer(1 / settings.rate, self._tick)]
+        if settings.marker_rate:
+            self._cycle_timers.append(self.create_timer(1 / settings.marker_rate, self._draw))
+        self.get_logger().info(f"active at {settings.rate:g} Hz on {running.device}")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Stop publishing. Input is still read, so that nothing latched is lost."""
+        if self._cycle_timers and (running := self._running) is not None:
+            # Subscribers keep the last message, which must not be one that says "clear".
+            self._output.publish(self.encode(running.blind("the node is not active")))
+            running.report = None
+        while self._cycle_timers:
+            self.destroy_timer(self._cycle_timers.pop())
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Forget everything. Configuring again reads the file again."""
+        self._release()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Deactivate and clean up."""
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
+
+    on_error = on_shutdown
+
+    def _load(self, settings: Settings) -> "_Running":
+        health = Health(self, settings.rate)
+        inputs = Inputs(settings, health.refused)
+        self.get_logger().info(
+            "loading kernels; the first start compiles them, which takes minutes"
+        )
+        cycle, device = self.make_cycle(inputs)
+        cycle.prepare(self.get_logger().info)
+        return _Running(cycle, device, health, Subscriptions(self, inputs, health.failed))
+
+    def _release(self) -> None:
+        if self._running is not None:
+            self._running.subscriptions.destroy()
+            self._running = None
+        self._settings.unload()
+        gc.unfreeze()
+
+    def _tick(self) -> None:
+        if (running := self._running) is None or not self._cycle_timers:
+            return
+        started = time.perf_counter()
+        try:
+            running.subscriptions.drain()
+            report = running.cycle.run(running.subscriptions.now())
+            message = self.encode(report)
+        except Exception:
+            running.health.failed("a cycle")
+            report = running.blind("the cycle failed; see the node's log")
+            message = self.encode(report)
+        self._output.publish(message)
+        running.report = report
+        running.health.cycled(report, time.perf_counter() - started)
+
+    def _draw(self) -> None:
+        if (running := self._running) is None or running.report is None:
+            return
+        if not self._markers.get_subscription_count():
+            running.painter = None
+            return
+        try:
+            running.painter = running.painter or Painter(running.inputs)
+            self._markers.publish(self.paint(running.painter, running.report))
+        except Exception:
+            running.health.failed("the markers")
+
+    def _diagnose(self) -> None:
+        if (running := self._running) is not None:
+            facts = {"device": running.device, **asdict(running.cycle.scene.statistics)}
+            self._diagnostics.publish(running.health.diagnostics(running.report, facts))
+
+    def _declining(self, change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        """rclpy raises on a transition that the present state lacks, which would end the node."""
+
+        def callback(request: Any, response: Any) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError as error:
+                self.get_logger().warning(f"refused a lifecycle transition: {error}")
+                response.success = False
+                return response
+
+        return callback
+
+
+class _Running:
+    """All that exists only while a node is configured."""
+
+    def __init__(
+        self, cycle: Cycle, device: str, health: Health, subscriptions: Subscriptions
+    ) -> None:
+        self.inputs = cycle.inputs
+        self.cycle = cycle
+        self.device = device
+        self.health = health
+        self.subscriptions = subscriptions
+        self.report: Report | None = None
+        self.painter: Painter | None = None
+
+    def blind(self, reason: str) -> Report:
+        """A report in which nothing is known."""
+        sources = [SourceReport(s.name, SourceState.MISSING, reason) for s in self.inputs.sources]
+        return Report(self.subscriptions.now(), self.inputs.settings.world_frame, sources, [])
+
+
+def _message_type(name: str) -> Any:
+    module, _, kind = name.replace("/", ".").rpartition(".")
+    return getattr(import_module(module), kind)

@@ -1,0 +1,58 @@
+"""A node on the other side of the monitor's topics: it sends inputs and hears the outputs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import rclpy
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+
+from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray
+from proximity_monitor.ros import qos
+from proximity_monitor.ros.body_publisher import BodyPublisher
+from proximity_monitor.wire import topics
+
+
+class Peer:
+    """Has a ROS context of its own, and leaves signals to the program that it is part of."""
+
+    def __init__(
+        self, name: str, namespace: str, joint_topic: str, ros_args: Sequence[str]
+    ) -> None:
+        self._context = Context()
+        rclpy.init(
+            args=["--ros-args", *ros_args],
+            context=self._context,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+        self._node = rclpy.create_node(name, namespace=namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self._node)
+        self._joints = self._node.create_publisher(JointState, joint_topic, qos.JOINTS)
+
+    def body(self, topic: str, frame_id: str) -> BodyPublisher:
+        """A publisher for one body."""
+        return BodyPublisher(self._node, topic, frame_id)
+
+    def send_joints(self, joints: Mapping[str, float]) -> None:
+        """Publish joint positions, stamped now."""
+        message = JointState(name=list(joints), position=list(joints.values()))
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._joints.publish(message)
+
+    def listen(self, on_pairs: Callable[[Any], None], on_wrenches: Callable[[Any], None]) -> None:
+        """Have `spin` call these with each `ProximityArray` and `PenaltyWrenchArray`."""
+        self._node.create_subscription(ProximityArray, topics.PAIRS, on_pairs, qos.OUTPUT)
+        self._node.create_subscription(PenaltyWrenchArray, topics.WRENCHES, on_wrenches, qos.OUTPUT)
+
+    def spin(self, seconds: float) -> None:
+        """Handle one message, waiting at most this long for it."""
+        self._executor.spin_once(timeout_sec=max(seconds, 0.0))
+
+    def close(self) -> None:
+        """Leave the ROS graph."""
+        self._executor.shutdown()
+        self._node.destroy_node()
+        self._context.try_shutdown()

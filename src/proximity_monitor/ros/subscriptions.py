@@ -1,0 +1,80 @@
+"""Subscribes to a configuration's topics, and reads all that waits there before each cycle."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.msg import BodyMesh, BodyVertices
+from proximity_monitor.ros import qos
+from proximity_monitor.wire.incoming import Channel, Route, routes
+
+_KINDS = {
+    Channel.DESCRIPTION: (String, qos.DESCRIPTION),
+    Channel.TF_STATIC: (TFMessage, qos.TF_STATIC),
+    Channel.TF: (TFMessage, qos.TF),
+    Channel.MESH: (BodyMesh, qos.MESH),
+    Channel.VERTICES: (BodyVertices, qos.VERTICES),
+    Channel.JOINTS: (JointState, qos.JOINTS),
+}
+
+
+class Subscriptions:
+    """Feeds `inputs`. `on_failure(topic)` is called while handling any unexpected exception."""
+
+    def __init__(self, node: Node, inputs: Inputs, on_failure: Callable[[str], None]) -> None:
+        self._node = node
+        self._on_failure = on_failure
+        self._clock = node.get_clock()
+        self._ticks = [each for each in node.subscriptions if each.msg_type is Clock]
+        self._subscriptions = []
+        for route in routes(inputs):
+            message_type, profile = _KINDS[route.channel]
+            callback = partial(self._deliver, route)
+            self._subscriptions.append(
+                node.create_subscription(message_type, route.topic, callback, profile)
+            )
+
+    def now(self) -> int:
+        """The node's time, in nanoseconds."""
+        # Simulated time arrives on a topic too. Unread, it would put new data in the future.
+        for subscription in self._ticks:
+            _read_all(subscription)
+        return int(self._clock.now().nanoseconds)
+
+    def drain(self) -> None:
+        """Deliver every message that has arrived.
+
+        An executor hands over one message per topic between two timer calls, so a node that is
+        slower than its input would otherwise compute on ever older data.
+        """
+        for subscription in self._subscriptions:
+            _read_all(subscription)
+
+    def destroy(self) -> None:
+        """Unsubscribe."""
+        while self._subscriptions:
+            self._node.destroy_subscription(self._subscriptions.pop())
+
+    def _deliver(self, route: Route, message: Any) -> None:
+        try:
+            route.deliver(message, self.now())
+        except Exception:
+            self._on_failure(route.topic)
+
+
+def _read_all(subscription: Any) -> None:
+    handle = subscription.handle
+    # Bounded, so that a flood on one topic cannot keep the cycle from running.
+    for _ in range(subscription.qos_profile.depth):
+        with handle:
+            taken = handle.take_message(subscription.msg_type, False)
+        if taken is None:
+            return
+        subscription.callback(taken[0])

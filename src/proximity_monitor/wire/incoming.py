@@ -1,0 +1,115 @@
+"""Hands messages to `Inputs`. Only fields are read, so rclpy's and rosbags' types both serve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.wire import topics
+
+
+class Channel(Enum):
+    """What a topic carries."""
+
+    DESCRIPTION = auto()
+    TF_STATIC = auto()
+    TF = auto()
+    MESH = auto()
+    VERTICES = auto()
+    JOINTS = auto()
+
+
+@dataclass(frozen=True)
+class Route:
+    """A topic to listen to. `deliver(message, now)` takes the time in nanoseconds."""
+
+    topic: str
+    channel: Channel
+    deliver: Callable[[Any, int], None]
+
+
+def routes(inputs: Inputs) -> list[Route]:
+    """Every topic that the configuration names, in the order in which to read what is waiting."""
+    found = [
+        Route(topics.TF_STATIC, Channel.TF_STATIC, partial(_transforms, inputs, True)),
+        Route(topics.TF, Channel.TF, partial(_transforms, inputs, False)),
+    ]
+    settings = inputs.settings
+    for name, body in (*settings.tools.items(), *settings.anatomy.items()):
+        if body.topic is not None:
+            mesh, vertices = topics.mesh_topic(body.topic), topics.vertices_topic(body.topic)
+            found.append(Route(mesh, Channel.MESH, partial(_mesh, inputs, name)))
+            found.append(Route(vertices, Channel.VERTICES, partial(_vertices, inputs, name)))
+    for name, robot in settings.robots.items():
+        if (topic := robot.description_topic) is not None:
+            found.append(Route(topic, Channel.DESCRIPTION, partial(_description, inputs, name)))
+        for topic in robot.joint_topics:
+            found.append(Route(topic, Channel.JOINTS, partial(_joints, inputs, name, topic)))
+    return found
+
+
+def nanoseconds(time: Any) -> int:
+    """A `builtin_interfaces/Time` as one number."""
+    return int(time.sec) * SECOND + int(time.nanosec)
+
+
+def _rows(flat: Any, dtype: DTypeLike, width: int, what: str) -> NDArray[Any]:
+    # rclpy gives an array.array and rosbags an ndarray; neither is copied here.
+    values = np.asarray(flat, dtype)
+    if len(values) % width:
+        raise ProximityError(f"{what} holds {len(values)} numbers, not a multiple of {width}")
+    return values.reshape(-1, width)
+
+
+def _mesh(inputs: Inputs, name: str, message: Any, now: int) -> None:
+    stamp, frame = nanoseconds(message.header.stamp), message.header.frame_id
+    if message.removed:
+        inputs.remove_body(name, stamp)
+        return
+    try:
+        vertices = _rows(message.vertices, np.float32, 3, "vertices")
+        triangles = _rows(message.triangles, np.uint32, 3, "triangles")
+        tetrahedra = _rows(message.tetrahedra, np.uint32, 4, "tetrahedra")
+    except ProximityError as error:
+        inputs.refuse(name, "mesh", error)
+        return
+    inputs.add_mesh(name, now, stamp, frame, int(message.revision), vertices, triangles, tetrahedra)
+
+
+def _vertices(inputs: Inputs, name: str, message: Any, now: int) -> None:
+    try:
+        vertices = _rows(message.vertices, np.float32, 3, "vertices")
+    except ProximityError as error:
+        inputs.refuse(name, "vertices", f"wrong vertex count: {error}")
+        return
+    stamp, frame = nanoseconds(message.header.stamp), message.header.frame_id
+    inputs.add_vertices(name, now, stamp, frame, int(message.revision), vertices)
+
+
+def _description(inputs: Inputs, name: str, message: Any, now: int) -> None:
+    inputs.set_description(name, message.data)
+
+
+def _joints(inputs: Inputs, name: str, topic: str, message: Any, now: int) -> None:
+    stamp = nanoseconds(message.header.stamp)
+    inputs.add_joints(name, now, stamp, message.name, message.position, message.velocity, topic)
+
+
+def _transforms(inputs: Inputs, static: bool, message: Any, now: int) -> None:
+    for item in message.transforms:
+        header, shift, turn = item.header, item.transform.translation, item.transform.rotation
+        inputs.add_transform(
+            now,
+            None if static else nanoseconds(header.stamp),
+            header.frame_id,
+            item.child_frame_id,
+            (shift.x, shift.y, shift.z),
+            (turn.x, turn.y, turn.z, turn.w),
+        )
