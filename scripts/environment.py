@@ -171,7 +171,8 @@ def repair_include_folders() -> None:
     """The wheels' CMake exports name the include folders of the machine that built them."""
     folders = ask(
         PYTHON,
-        "import numpy, sysconfig; print(sysconfig.get_path('include'), numpy.get_include(), sep=';')",
+        "import numpy, sysconfig\n"
+        "print(sysconfig.get_path('include'), numpy.get_include(), sep=';')",
     )
     if folders is None:
         raise SetupError(f"NumPy does not import in {VENV}")

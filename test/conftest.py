@@ -10,7 +10,14 @@ ROOT = Path(__file__).resolve().parent.parent
 os.environ.setdefault("PROXIMITY_MONITOR_CACHE", str(ROOT / ".dev" / "cache"))
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE"):
+    os.environ.pop(name, None)
+
+# Not the user's domain, and very likely not that of another test run.
+domains = [str(n) for n in range(1, 102) if str(n) != os.environ.get("ROS_DOMAIN_ID")]
+os.environ["ROS_DOMAIN_ID"] = domains[os.getpid() % len(domains)]
 
 settings.register_profile(
     "repeatable",
