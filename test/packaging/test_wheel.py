@@ -50,10 +50,10 @@ def test_it_holds_every_source_file_and_message(installed):
 
 
 def test_its_command_runs_the_demo_on_opencl_without_the_messages(installed, tmp_path):
+    command = installed / "bin/proximity-monitor"
     # -S leaves out .pth files, one of which leads back to the checkout.
     done = subprocess.run(
-        [sys.executable, "-S", installed / "bin/proximity-monitor", "demo"]
-        + ["--duration=2", "--device=opencl"],
+        [sys.executable, "-S", command, "demo", "--duration=2", "--device=opencl"],
         cwd=tmp_path,
         env={**os.environ, "PYTHONPATH": ":".join([str(installed), *site.getsitepackages()])},
         capture_output=True,

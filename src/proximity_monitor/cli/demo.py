@@ -1,0 +1,38 @@
+"""`proximity-monitor demo`: a built-in procedure, watched by the real monitor."""
+
+import argparse
+from pathlib import Path
+
+from proximity_monitor.results import DEVICES
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    """Add the `demo` subcommand."""
+    parser = subparsers.add_parser(
+        "demo",
+        help="watch an instrument press a breathing organ",
+        description="Watch an instrument approach, press and leave a breathing organ. The nodes "
+        "run on this host only, in a ROS domain and namespace of their own. Without ROS 2, the "
+        "same monitor runs in this process.",
+    )
+    parser.add_argument(
+        "--duration",
+        type=float,
+        default=12.0,
+        metavar="SECONDS",
+        help="length of the procedure (default: 12)",
+    )
+    parser.add_argument(
+        "--device", choices=DEVICES, default="auto", help="where forces are computed"
+    )
+    parser.add_argument("--no-ros", action="store_true", help="use one process even with ROS 2")
+    parser.add_argument(
+        "--picture", type=Path, metavar="FILE", help="draw the run; needs the `plot` extra"
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from proximity_monitor.demo.run import run_demo
+
+    return run_demo(args.duration, args.device, use_ros=not args.no_ros, picture=args.picture)

@@ -1,0 +1,1 @@
+"""A built-in procedure, watched by the real monitor."""

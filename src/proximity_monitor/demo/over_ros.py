@@ -1,0 +1,85 @@
+"""The monitor as a lab runs it: two node processes, fed and heard over topics."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import yaml
+
+from proximity_monitor.demo import isolation
+from proximity_monitor.demo.procedure import JOINT_TOPIC, WORLD, Procedure, body_topic, parameters
+from proximity_monitor.demo.readings import Gap, Push, Recording
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats
+from proximity_monitor.ros.launcher import NodeProcesses
+from proximity_monitor.ros.peer import Peer
+
+_LOG_LINES_SHOWN = 20
+
+
+class RosMonitor:
+    """The demo's end of the topics. Get one from `start_nodes`."""
+
+    def __init__(self, procedure: Procedure, peer: Peer, nodes: NodeProcesses, log: Path) -> None:
+        self._peer, self._nodes, self._log = peer, nodes, log
+        self._now, self._recording = 0.0, Recording()
+        self._bodies = {name: peer.body(body_topic(name), WORLD) for name in procedure.meshes}
+        for name, mesh in procedure.meshes.items():
+            self._bodies[name].publish_mesh(mesh.vertices, mesh.triangles)
+        peer.listen(self._on_pairs, self._on_wrenches)
+
+    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Floats]) -> None:
+        """Publish the joints, and the vertices of `bodies`."""
+        self._peer.send_joints(joints)
+        for name, vertices in bodies.items():
+            self._bodies[name].publish_vertices(vertices)
+
+    def receive(self, now: float, recording: Recording, deadline: float) -> None:
+        """Record what the nodes publish until the monotonic clock reaches `deadline`."""
+        for name, code in self._nodes.exited().items():
+            said = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+            raise ProximityError("\n".join([f"{name} ended with exit code {code}", *said]))
+        self._now, self._recording = now, recording
+        # Once for each topic even when late, or a slow machine would hear nothing.
+        self._peer.spin(0.0)
+        self._peer.spin(0.0)
+        while (left := deadline - time.monotonic()) > 0:
+            self._peer.spin(left)
+
+    def _on_pairs(self, message: Any) -> None:
+        gaps = (
+            Gap(p.body_a, p.body_b, p.distance, p.clearance, _array(p.point_a), _array(p.point_b))
+            for p in message.pairs
+        )
+        self._recording.add_gaps(self._now, gaps)
+
+    def _on_wrenches(self, message: Any) -> None:
+        pushes = (Push(w.structure, _array(w.wrench.force), w.reliable) for w in message.wrenches)
+        self._recording.add_pushes(self._now, pushes)
+
+
+@contextmanager
+def start_nodes(procedure: Procedure, device: str, namespace: str) -> Iterator[RosMonitor]:
+    """Run the nodes for as long as the `with` lasts, where no robot can hear them."""
+    isolation.confine(os.environ)
+    remappings = isolation.remappings(namespace)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_demo_")))
+        os.environ["ROS_LOG_DIR"] = str(folder)
+        config, log = folder / "demo.yaml", folder / "nodes.txt"
+        config.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters(device)}}))
+        output = stack.enter_context(log.open("w"))
+        nodes = stack.enter_context(
+            NodeProcesses(config, namespace=namespace, ros_args=remappings, output=output)
+        )
+        peer = stack.enter_context(closing(Peer("procedure", namespace, JOINT_TOPIC, remappings)))
+        yield RosMonitor(procedure, peer, nodes, log)
+
+
+def _array(point: Any) -> Floats:
+    return np.array([point.x, point.y, point.z])

@@ -1,0 +1,125 @@
+"""Plays the procedure to a monitor in real time, and shows what comes back."""
+
+import math
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+from rich.console import Console
+
+from proximity_monitor.compute.opencl import describe_device
+from proximity_monitor.demo import display, isolation
+from proximity_monitor.demo.procedure import STRUCTURES, Procedure
+from proximity_monitor.demo.readings import Recording
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats
+from proximity_monitor.ros.launcher import why_no_ros
+
+_JOINT_PERIOD = 1 / 100
+_ANATOMY_PERIOD = 1 / 30
+_LONGEST_STEP = 0.05
+_SHORTEST_RUN = 1.0
+_START_UP_LIMIT = 900.0
+_WAITING = "Starting the monitor (the first run compiles its kernels, for a minute or two)"
+
+
+class Monitor(Protocol):
+    """Either way of running the monitor. `now` is the time in the procedure."""
+
+    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Floats]) -> None:
+        """Give it the joints, and the vertices of `bodies`."""
+
+    def receive(self, now: float, recording: Recording, deadline: float) -> None:
+        """Record its results until the monotonic clock reaches `deadline`."""
+
+
+def run_demo(duration: float, device: str, use_ros: bool, picture: Path | None) -> int:
+    """Run the whole demo and return its exit code."""
+    if not _SHORTEST_RUN <= duration < math.inf:
+        raise ProximityError(f"the duration must be {_SHORTEST_RUN:g} s or more, not {duration:g}")
+    if picture is not None:
+        _check_picture(picture)
+    console = Console(highlight=False)
+    procedure = Procedure(duration)
+    triangles = sum(len(mesh.triangles) for mesh in procedure.meshes.values())
+    console.out(f"A grasper presses a breathing organ beside a vessel ({triangles:,} triangles).")
+    console.out(f"Device:  {describe_device(device)}")
+    # Being told to stop in any way must stop the nodes too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    recording = Recording()
+    with ExitStack() as stack:
+        monitor = _start(stack, console, procedure, device, use_ros)
+        started = time.monotonic()
+        with display.live_table(console, procedure, recording) as show:
+            _play(procedure, monitor, recording, show)
+        elapsed = time.monotonic() - started
+    console.print(display.summary(recording, elapsed))
+
+    if picture is not None:
+        from proximity_monitor.demo.picture import draw
+
+        draw(procedure, recording, picture)
+        console.out(f"Drew {picture}")
+    return 0
+
+
+def _check_picture(path: Path) -> None:
+    if find_spec("matplotlib") is None:
+        raise ProximityError("the picture needs matplotlib: install the `plot` extra")
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise ProximityError(f"the picture must be a .png or .jpg file, not {path}")
+    if not path.parent.is_dir():
+        raise ProximityError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+def _start(
+    stack: ExitStack, console: Console, procedure: Procedure, device: str, use_ros: bool
+) -> Monitor:
+    """Start a monitor, and wait until it knows every body."""
+    monitor: Monitor
+    if reason := why_no_ros() if use_ros else "--no-ros was given":
+        console.out(f"Monitor: in one process, because {reason}")
+        with display.waiting(console, _WAITING):
+            from proximity_monitor.demo.in_process import InProcessMonitor
+
+            return InProcessMonitor(procedure, device)
+
+    from proximity_monitor.demo.over_ros import start_nodes
+
+    namespace = isolation.new_namespace()
+    monitor = stack.enter_context(start_nodes(procedure, device, namespace))
+    console.out("Monitor: nbody_node and distance_field_node, over ROS 2 on this host only")
+    console.out(f"Topics:  {namespace}/*, in ROS domain {os.environ['ROS_DOMAIN_ID']}")
+    with display.waiting(console, _WAITING):
+        heard, limit = Recording(), time.monotonic() + _START_UP_LIMIT
+        while any(len(known) < len(STRUCTURES) for known in heard.latest()):
+            if time.monotonic() > limit:
+                raise ProximityError("the nodes gave no results; try --no-ros")
+            monitor.send(0.0, procedure.joints(0.0), procedure.vertices(0.0))
+            monitor.receive(0.0, heard, time.monotonic() + _LONGEST_STEP)
+    return monitor
+
+
+def _play(
+    procedure: Procedure, monitor: Monitor, recording: Recording, show: Callable[[float], None]
+) -> None:
+    now = anatomy_due = 0.0
+    deadline = time.monotonic()
+    while now < procedure.duration:
+        began, bodies = deadline, {}
+        if now >= anatomy_due:
+            bodies = procedure.vertices(now)
+            anatomy_due += _ANATOMY_PERIOD
+        monitor.send(now, procedure.joints(now), bodies)
+        monitor.receive(now, recording, began + _JOINT_PERIOD)
+        show(now)
+        # A short delay is made up in the next step; a stall slows the procedure, so that no
+        # part of it goes unseen.
+        deadline = max(began + _JOINT_PERIOD, time.monotonic() - _JOINT_PERIOD)
+        now += min(deadline - began, _LONGEST_STEP)

@@ -1,0 +1,167 @@
+"""`proximity-monitor demo`, run as a user runs it."""
+
+import os
+import pty
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from proximity_monitor.cli.main import main
+from proximity_monitor.ros.launcher import NODES, why_no_ros
+
+DEMO = [sys.executable, "-u", "-m", "proximity_monitor", "demo"]
+
+
+@pytest.fixture
+def ros():
+    if reason := why_no_ros():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@contextmanager
+def running(*arguments, **variables):
+    """Yield the demo once its table has begun, what it said before, and its node processes."""
+    with subprocess.Popen(
+        [*DEMO, *arguments],
+        env={**os.environ, **variables},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell starts background jobs, as CI may be, with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as demo:
+        try:
+            heading = ""
+            while "phase" not in heading:
+                line = demo.stdout.readline()
+                assert line, demo.stderr.read()
+                heading += line
+            yield demo, heading, psutil.Process(demo.pid).children()
+        finally:
+            demo.terminate()
+
+
+def check_summary(output):
+    rows = re.findall(r"(organ|vessel) +grasper/\w+ +(\S+) mm +\S+ s +(\S+) N", output)
+    found = {name: (float(distance), float(force)) for name, distance, force in rows}
+    assert -2.0 < found["organ"][0] < -1.0
+    assert 0.2 < found["organ"][1] < 2.0
+    assert 5.0 < found["vessel"][0] < 20.0
+    assert found["vessel"][1] == 0
+
+
+def topics_of_the_demo(domain, namespace):
+    import rclpy
+
+    context = rclpy.Context()
+    rclpy.init(
+        context=context, domain_id=domain, signal_handler_options=rclpy.SignalHandlerOptions.NO
+    )
+    node = rclpy.create_node("observer", context=context)
+    wanted = {f"{namespace}/{name}" for name in ("tf", "tf_static", "proximity/wrenches")}
+    found, limit = set(), time.monotonic() + 60
+    try:
+        while time.monotonic() < limit:
+            names = [n for n, at in node.get_node_names_and_namespaces() if at == namespace]
+            for name in names:
+                found |= dict(node.get_publisher_names_and_types_by_node(name, namespace)).keys()
+                found |= dict(node.get_subscriber_names_and_types_by_node(name, namespace)).keys()
+            if len(names) > len(NODES) and wanted <= found:
+                return found
+            time.sleep(0.1)
+        pytest.fail(f"saw only {found}")
+    finally:
+        node.destroy_node()
+        context.shutdown()
+
+
+def test_the_nodes_see_the_press_and_ignore_an_inherited_discovery_server(ros):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        server.setblocking(False)
+        address = "{}:{}".format(*server.getsockname())
+        with running("--duration=5", ROS_DISCOVERY_SERVER=address) as (demo, _, nodes):
+            output, errors = demo.stdout.read(), demo.stderr.read()
+            assert demo.wait() == 0, errors
+        with pytest.raises(BlockingIOError):
+            server.recv(1)
+
+    check_summary(output)
+    assert errors == ""
+    assert len(nodes) == len(NODES)
+    assert not any(node.is_running() for node in nodes)
+
+
+def test_every_topic_is_in_its_namespace_and_ctrl_c_leaves_nothing(ros, tmp_path):
+    with running("--duration=600", TMPDIR=str(tmp_path)) as (demo, heading, nodes):
+        namespace, domain = re.search(r"(/\w+)/\*, in ROS domain (\d+)", heading).groups()
+        topics = topics_of_the_demo(int(domain), namespace)
+        os.killpg(demo.pid, signal.SIGINT)
+        _, errors = demo.communicate(timeout=60)
+
+    assert [topic for topic in topics if not topic.startswith(namespace + "/")] == []
+    assert domain != os.environ["ROS_DOMAIN_ID"]
+    assert (demo.returncode, errors) == (130, "")
+    assert not any(node.is_running() for node in nodes)
+    assert not list(tmp_path.glob("proximity_demo_*"))
+
+
+def test_a_node_that_dies_ends_the_demo_and_is_named(ros):
+    with running("--duration=600") as (demo, _, nodes):
+        (victim,) = (node for node in nodes if "nbody_node" in " ".join(node.cmdline()))
+        victim.kill()
+        _, errors = demo.communicate(timeout=60)
+
+    assert demo.returncode == 2
+    assert "nbody_node ended" in errors
+    assert not any(node.is_running() for node in nodes)
+
+
+def test_one_process_draws_a_live_table_in_a_terminal_and_a_picture(tmp_path):
+    image = pytest.importorskip("matplotlib.image")
+    picture = tmp_path / "run [1].png"
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [*DEMO, "--no-ros", "--duration=2", "--device=cpu", "--picture", picture],
+        env={**os.environ, "TERM": "xterm", "COLUMNS": "80"},
+        stdout=terminal,
+    ) as demo:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # How a terminal says that its program has ended.
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+        os.close(screen)
+    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", shown.decode())
+
+    assert demo.returncode == 0
+    assert "CPU" in text and "one process" in text
+    assert text.count("Clearance") > 5
+    check_summary(text)
+    red, _, blue, _ = image.imread(picture).transpose(2, 0, 1)
+    assert (red > blue + 0.2).mean() > 0.1
+    assert (blue > red + 0.2).mean() > 0.003
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--duration=0"], "duration"),
+        (["--duration=nan"], "duration"),
+        (["--picture=run.txt"], ".png"),
+        (["--picture=absent/run.png"], "no folder absent"),
+    ],
+)
+def test_bad_options_are_refused_before_the_run(arguments, cause, capsys):
+    assert main(["demo", *arguments]) == 2
+    said = capsys.readouterr()
+    assert cause in said.err
+    assert said.out == ""
