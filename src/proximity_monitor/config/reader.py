@@ -40,7 +40,7 @@ def load_config(path: PathLike, node: str | None = None) -> Settings:
     with naming(str(path)):
         sections = dict(_sections(parse_yaml(decode(read_bytes(file))), ""))
         if len(sections) == 1:
-            return _read(*sections.values(), file.parent)
+            return _read(sections.popitem()[1], file.parent)
         own = _by_node(sections)
         shared = own.pop("*", {})
         # Every node's view is checked, so that whichever starts first reports a mistake.

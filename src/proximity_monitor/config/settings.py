@@ -186,10 +186,10 @@ class Settings(Section):
     method: Annotated[str, one_of("method", METHODS)] = "auto"
     culling: Annotated[str, one_of("culling", CULLINGS)] = "auto"
     device: Annotated[str, one_of("device", DEVICES)] = "auto"
-    robots: Annotated[dict[Name, RobotSettings], GROUP] = {}
-    tools: Annotated[dict[Name, ToolSettings], GROUP] = {}
-    anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = {}
-    static_transforms: Annotated[dict[Text, TransformSettings], GROUP] = {}
+    robots: Annotated[dict[Name, RobotSettings], GROUP] = Field(default={})
+    tools: Annotated[dict[Name, ToolSettings], GROUP] = Field(default={})
+    anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = Field(default={})
+    static_transforms: Annotated[dict[Text, TransformSettings], GROUP] = Field(default={})
 
     @model_validator(mode="after")
     def _check_names_and_topics(self) -> "Settings":

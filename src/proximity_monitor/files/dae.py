@@ -36,6 +36,7 @@ def read_dae(data: bytes) -> Surface:
     root = parse_xml(decode(data), "COLLADA")
     unit = _unit(root)
     _keep_only_geometry(root)
+    _guard_numbers(root)
     document = collada.Collada(io.BytesIO(tostring(root)))
     if document.scene is None and len(document.scenes) != 1:
         raise ProximityError("it names no scene, so nothing places its geometry")
@@ -80,7 +81,17 @@ def _keep_only_geometry(root: Element) -> None:
         element.attrib = {key: value for key, value in element.attrib.items() if ":" not in key}
         if element.tag in _UNSUPPORTED:
             raise ProximityError(f"{_UNSUPPORTED[element.tag]} (<{element.tag}>) cannot be read")
-    # pycollada would turn NaN into 0.
+
+
+def _guard_numbers(root: Element) -> None:
+    """pycollada turns NaN into 0, and may stop at the first list of indices or within it."""
+    for element in root.iter():
+        lists = element.findall("p")
+        if any(re.search(r"[^0-9\s]", item.text or "") for item in lists):
+            raise ProximityError(f"the indices of a <{element.tag}> must be whole numbers")
+        if element.tag in ("triangles", "polylist") and len(lists) > 1:
+            lists[0].text = " ".join(item.text or "" for item in lists)
+            element[:] = [child for child in element if child.tag != "p"] + lists[:1]
     positions = {i.get("source") for i in root.iter("input") if i.get("semantic") == "POSITION"}
     for source in root.iter("source"):
         values = source.findtext("float_array") or ""

@@ -85,5 +85,5 @@ def _is_ear(corners: Floats, ring: Floats, slack: float) -> bool:
         return bool(turn >= -slack and edges[0] @ edges[1] <= 0)
     offsets = ring[:, None] - corners
     sides = edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0]
-    elsewhere = offsets.any(axis=2).all(axis=1)
+    elsewhere = np.abs(offsets).sum(axis=2).min(axis=1) > 0
     return not ((sides >= -slack).all(axis=1) & elsewhere).any()

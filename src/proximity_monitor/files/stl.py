@@ -39,7 +39,7 @@ def read_stl(data: bytes) -> Surface:
 def _text_corners(text: str) -> Floats:
     if text.rfind("endsolid") < text.rfind("endfacet"):
         raise ProximityError("the file is cut short: it has no endsolid")
-    words = re.findall(r"\svertex\s+([-+.\dni]\S*)\s+(\S+)\s+(\S+)", text)
+    words = re.findall(r"\svertex[ \t]+([-+.\dni]\S*)[ \t]+(\S+)[ \t]+(\S+)", text)
     facets = text.count("endfacet")
     if len(words) != 3 * facets:
         raise ProximityError(f"{facets} facets need {3 * facets} vertices, not {len(words)}")

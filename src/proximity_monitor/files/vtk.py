@@ -38,7 +38,7 @@ def read_vtk(data: bytes) -> Surface:
         raise ProximityError("it does not start with the header of a legacy VTK file")
     title, encoding, dataset = (group.decode("latin-1") for group in header.groups())
     if dataset.upper() != "POLYDATA":
-        raise ProximityError(f"it holds a {dataset}, not POLYDATA; save its surface instead")
+        raise ProximityError(f"its dataset is {dataset}, not POLYDATA; save its surface instead")
     cursor = _Cursor(data, header.end(), binary=encoding.upper() == "BINARY")
     sections: dict[str, Any] = {}
     while (keyword := cursor.word()) and keyword not in _ATTRIBUTES:
