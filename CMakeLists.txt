@@ -37,7 +37,7 @@ foreach(interface IN LISTS interfaces)
   install(FILES "${interface}" DESTINATION "${python_dir}/${PROJECT_NAME}/interfaces/${folder}")
 endforeach()
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} OPTIONAL
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE)
 install(

@@ -6,6 +6,7 @@ from typing import Any
 import rclpy
 from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import LoggingSeverity, set_logger_level
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
@@ -21,6 +22,8 @@ class Peer:
     def __init__(
         self, name: str, namespace: str, joint_topic: str, ros_args: Sequence[str]
     ) -> None:
+        # Jazzy warns that ROS_LOCALHOST_ONLY is old, but Humble knows no other way to say it.
+        set_logger_level("rcl", LoggingSeverity.ERROR)
         self._context = Context()
         rclpy.init(
             args=["--ros-args", *ros_args],
