@@ -4,7 +4,9 @@ Names load on first use, so that a controller which imports `proximity_monitor.m
 neither numba nor OpenCL.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from proximity_monitor.results import Proximity as Proximity
     from proximity_monitor.results import Status as Status
     from proximity_monitor.scene import Scene as Scene
+    from proximity_monitor.scene import distance as distance
 
 __version__ = "0.1.0"
 
@@ -32,6 +35,7 @@ _HOMES = {
     "ProximityError": "errors",
     "Scene": "scene",
     "Status": "results",
+    "distance": "scene",
     "load_mesh": "files.meshes",
     "load_robot": "files.urdf",
 }
@@ -47,3 +51,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the folder `distance` would otherwise hide the function of that name.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

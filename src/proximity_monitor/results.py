@@ -34,7 +34,7 @@ class Status(IntEnum):
     EXACT = 1
     """The distance is exact up to rounding, or is a depth known to 1e-5 m."""
     APPROXIMATE = 2
-    """The distance was read from a field. The truth lies at most `error` above it."""
+    """The distance was read from a field, and is within `error` of the truth."""
     BEYOND = 3
     """The pair is farther apart than was asked for: a lower bound, with no points."""
     CUT_SHORT = 4

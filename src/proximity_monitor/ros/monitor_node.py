@@ -119,7 +119,7 @@ class MonitorNode(LifecycleNode):
         health = Health(self, settings.rate)
         inputs = Inputs(settings, health.refused)
         self.get_logger().info(
-            "loading kernels; the first start compiles them, which takes minutes"
+            "loading kernels; the first start compiles them, in about a minute"
         )
         cycle, device = self.make_cycle(inputs)
         cycle.prepare(self.get_logger().info)

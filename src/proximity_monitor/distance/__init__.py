@@ -1,0 +1,1 @@
+"""The exact signed distance between two bodies."""

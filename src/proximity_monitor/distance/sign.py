@@ -1,0 +1,201 @@
+"""Turns the distance between two surfaces into the signed distance between two bodies."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.distance.depth import Search, deepest_point
+from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
+from proximity_monitor.distance.tree_search import search_trees
+from proximity_monitor.geometry.boxes import moved_box, squared_gap
+from proximity_monitor.geometry.points import Stack, is_inside
+from proximity_monitor.geometry.shape import REACH, SIZE, Shape
+from proximity_monitor.geometry.tolerances import (
+    DEPTH_ERROR,
+    DEPTH_GAP,
+    DEPTH_GAP_RATIO,
+    ROUNDING,
+    SLIVER_ERROR,
+)
+from proximity_monitor.geometry.topology import ENCLOSED, EXCLUDED, NO_INSIDE, SHADOWED
+from proximity_monitor.geometry.tree import box_at
+from proximity_monitor.geometry.triangles import area_normal, centroid, moved, triangle_at
+from proximity_monitor.geometry.vectors import (
+    UNTURNED,
+    ZERO,
+    Transform,
+    Vec,
+    apply,
+    dot,
+    inverse,
+    row,
+    scale,
+    step,
+    sub,
+    unit,
+)
+from proximity_monitor.results import Status
+
+EXACT, BEYOND, CUT_SHORT = int(Status.EXACT), int(Status.BEYOND), int(Status.CUT_SHORT)
+
+
+class Precision(NamedTuple):
+    """The tolerances of one pair, in metres."""
+
+    rounding: float
+    """Surfaces this near touch."""
+    error: float
+    """No distance is off by more, so surfaces this near may cross."""
+    gap: float
+    """How exactly a depth is searched for."""
+
+
+class Answer(NamedTuple):
+    witness: Witness
+    """Its distance is signed."""
+    normal: Vec
+    error: float
+    status: int
+
+
+@inline
+def precision_of(a: Shape, b: Shape, shift: float) -> Precision:
+    """`shift` is how far the two frames lie from the world's origin, together."""
+    rounding = ROUNDING * (a.state[REACH] + b.state[REACH] + shift)
+    error = 2.0 * rounding + SLIVER_ERROR * (a.state[SIZE] + b.state[SIZE])
+    gap = min(DEPTH_GAP, DEPTH_GAP_RATIO * min(a.state[SIZE], b.state[SIZE]))
+    return Precision(rounding, error, max(gap, 8.0 * error))
+
+
+@inline
+def is_unbounded(shape: Shape) -> bool:
+    """Whether the material reaches beyond the convex hull."""
+    return shape.rule == EXCLUDED or shape.rule == SHADOWED
+
+
+@inline
+def apart(surface: Witness, error: float) -> Answer:
+    normal = unit(sub(surface.point_b, surface.point_a))
+    if surface.triangle_a < 0:
+        return Answer(surface, surface.point_a, error, np.int64(BEYOND))
+    return Answer(surface, normal, error, np.int64(EXACT))
+
+
+@inner
+def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stack) -> bool:
+    """For surfaces that do not meet: whether any connected piece of the guest is in material."""
+    if host.rule == NO_INSIDE or host.rule == SHADOWED:
+        return host.rule == SHADOWED
+    for seed in guest.seeds:
+        if is_inside(host, apply(guest_to_host, row(guest.vertices, guest.triangles[seed, 0])), stack):
+            return True
+    return False
+
+
+@inner
+def _share_interior(guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack) -> bool:
+    """Whether a triangle of the guest has both bodies' material just behind it.
+
+    Solids that coincide have no surface inside one another, so no depth search finds them.
+    """
+    for seed in guest.seeds:
+        t = triangle_at(guest.vertices, guest.triangles, seed)
+        for side in (-2.0 * gap, 2.0 * gap):
+            point = step(centroid(t), unit(area_normal(t)), side)
+            if is_inside(guest, point, stack) and is_inside(host, apply(guest_to_host, point), stack):
+                return True
+    return False
+
+
+@inner
+def _touching_normal(
+    a: Shape, b: Shape, a_to_b: Transform, touch: Witness, precision: Precision, scratch: Scratch
+) -> Vec:
+    """A way out for surfaces that meet: the first of a few guesses that parts them."""
+    centres = sub(box_at(b.tree, 0).centre, apply(a_to_b, box_at(a.tree, 0).centre))
+    on_a = unit(area_normal(moved(a_to_b, triangle_at(a.vertices, a.triangles, touch.triangle_a))))
+    on_b = unit(area_normal(triangle_at(b.vertices, b.triangles, touch.triangle_b)))
+    on_a = scale(on_a, math.copysign(1.0, dot(on_a, centres)))
+    on_b = scale(on_b, math.copysign(1.0, dot(on_b, centres)))
+    first, second = (on_a, on_b) if a.rule == NO_INSIDE and b.rule != NO_INSIDE else (on_b, on_a)
+    guesses = (first, second, unit(centres), UNTURNED[2])
+    for guess in guesses:
+        backed = (a_to_b[0], step(a_to_b[1], guess, -precision.gap))
+        parted = search_trees(a, b, backed, bound_only(math.inf), precision.rounding, scratch)
+        if parted.distance > precision.error:
+            return unit(sub(parted.point_b, parted.point_a))
+    for guess in guesses:
+        if guess != ZERO:
+            return guess
+    return ZERO
+
+
+@inner
+def _overlap(
+    a: Shape, b: Shape, a_to_b: Transform, gap: float, scratch: Scratch
+) -> tuple[Witness, float, bool]:
+    """`deepest_point` of either surface in the other body, in b's frame."""
+    b_to_a = inverse(a_to_b)
+    best, upper, finished = bound_only(0.0), 0.0, True
+    # The smaller body goes first: it is usually the deeper, and on a tie it has the plainer way out.
+    a_first = a.state[SIZE] <= b.state[SIZE]
+    for a_is_guest in (a_first, not a_first):
+        guest, host = (a, b) if a_is_guest else (b, a)
+        if host.rule == NO_INSIDE:
+            continue
+        search = Search(a_to_b if a_is_guest else b_to_a, gap)
+        found, bound, done = deepest_point(guest, host, search, bound_only(best.distance), scratch)
+        upper, finished = max(upper, bound), finished and done
+        if found.triangle_a >= 0 and (best.triangle_a < 0 or found.distance > best.distance + gap):
+            best = found
+            if not a_is_guest:
+                ends = apply(a_to_b, found.point_a), apply(a_to_b, found.point_b)
+                best = swapped(Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b))
+    return best, upper, finished
+
+
+@inline
+def _at(distance: float, witness: Witness) -> Witness:
+    return Witness(distance, witness.point_a, witness.point_b, witness.triangle_a, witness.triangle_b)
+
+
+@inner
+def signed(
+    a: Shape, b: Shape, a_to_b: Transform, surface: Witness, precision: Precision, scratch: Scratch
+) -> Answer:
+    """The answer for two shapes with fitted trees, given the search between their surfaces."""
+    rounding, error, gap = precision
+    meet = surface.triangle_a >= 0 and surface.distance <= error
+    sheet = a.rule == NO_INSIDE or b.rule == NO_INSIDE
+    if not meet:
+        boxed = not (is_unbounded(a) or is_unbounded(b))
+        if boxed and squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0)) > error**2:
+            return apart(surface, error)
+        if not (
+            _may_lie_in(a, b, a_to_b, scratch.stack) or _may_lie_in(b, a, inverse(a_to_b), scratch.stack)
+        ):
+            return apart(surface, error)
+
+    if not (meet and sheet):
+        scratch.counts[DEPTH_SEARCHES] += 1
+        deepest, upper, finished = _overlap(a, b, a_to_b, gap, scratch)
+        status = np.int64(EXACT if finished else CUT_SHORT)
+        if deepest.distance > rounding:
+            normal = unit(sub(deepest.point_a, deepest.point_b))
+            return Answer(_at(-upper, deepest), normal, error + gap, status)
+        if not finished:
+            return Answer(_at(-upper, surface), UNTURNED[2], error + gap, status)
+        if not meet:
+            return apart(surface, error + upper)
+
+    shared = not sheet and (a.rule == ENCLOSED or b.rule == ENCLOSED) and (
+        _share_interior(a, b, a_to_b, gap, scratch.stack)
+        or _share_interior(b, a, inverse(a_to_b), gap, scratch.stack)
+    )
+    distance = surface.distance if surface.distance > rounding else 0.0
+    normal = _touching_normal(a, b, a_to_b, surface, precision, scratch)
+    return Answer(
+        _at(-DEPTH_ERROR if shared else distance, surface), normal, error + gap * (not sheet), np.int64(EXACT)
+    )

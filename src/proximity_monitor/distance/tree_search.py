@@ -1,0 +1,157 @@
+"""The least distance between two surfaces, by descending both box trees, nearer boxes first."""
+
+import math
+
+import numpy as np
+
+from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
+from proximity_monitor.geometry.boxes import moved_box, squared_gap
+from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.tree import CHILD, END, START, VERTEX_END, VERTEX_START, Tree, box_at
+from proximity_monitor.geometry.triangles import triangle_at
+from proximity_monitor.geometry.vectors import (
+    Transform,
+    Vec,
+    apply,
+    dot,
+    greater,
+    least,
+    lesser,
+    most,
+    row,
+    store,
+    sub,
+    unit,
+    unrotate,
+)
+from proximity_monitor.results import Floats
+
+_A, _B, _BOTTOMS = range(3)
+"""Rows of `Scratch.leaf_heights`."""
+
+
+@inner
+def search_trees(
+    a: Shape, b: Shape, a_to_b: Transform, best: Witness, rounding: float, scratch: Scratch
+) -> Witness:
+    """Improve on `best`. Stops at once when the surfaces touch, to within `rounding`."""
+    stack = scratch.pair_stack
+    root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0))
+    store(stack, 0, 0, (0.0, 0.0, root_gap))
+    waiting, tests = 1, 1
+    culled = math.inf  # The least squared gap that was not looked into.
+    while waiting and (best.distance > rounding or best.triangle_a < 0):
+        waiting -= 1
+        node_a, node_b = np.uint32(stack[waiting, 0]), np.uint32(stack[waiting, 1])
+        if stack[waiting, 2] > (best.distance + rounding) ** 2:
+            culled = lesser(culled, stack[waiting, 2])
+            continue
+        box_a, box_b = moved_box(a_to_b, box_at(a.tree, node_a)), box_at(b.tree, node_b)
+        child_a, child_b = a.tree.nodes[node_a, CHILD], b.tree.nodes[node_b, CHILD]
+        if not child_a and not child_b:
+            culled = 0.0
+            across = sub(box_b.centre, box_a.centre)
+            best = _search_leaves(a, b, a_to_b, node_a, node_b, across, best, rounding, scratch)
+            continue
+        if child_a and (not child_b or most(box_a.half) > most(box_b.half)):
+            first_box = moved_box(a_to_b, box_at(a.tree, child_a))
+            second_box = moved_box(a_to_b, box_at(a.tree, child_a + np.uint32(1)))
+            other = box_b
+            first, second = (child_a + 0.0, node_b + 0.0), (child_a + 1.0, node_b + 0.0)
+        else:
+            first_box, second_box = box_at(b.tree, child_b), box_at(b.tree, child_b + np.uint32(1))
+            other = box_a
+            first, second = (node_a + 0.0, child_b + 0.0), (node_a + 0.0, child_b + 1.0)
+        first_gap, second_gap = squared_gap(first_box, other), squared_gap(second_box, other)
+        tests += 2
+        first_on_top = first_gap < second_gap
+        if first_gap == second_gap:
+            to_first = sub(first_box.centre, other.centre)
+            to_second = sub(second_box.centre, other.centre)
+            first_on_top = dot(to_first, to_first) < dot(to_second, to_second)
+        store(stack, waiting + first_on_top, 0, (first[0], first[1], first_gap))
+        store(stack, waiting + 1 - first_on_top, 0, (second[0], second[1], second_gap))
+        waiting += 2
+    scratch.counts[BOX_TESTS] += tests
+    if best.triangle_a < 0:
+        return past_limit(best.distance, math.sqrt(culled) - rounding)
+    return best
+
+
+@inline
+def _project(
+    tree: Tree, vertices: Floats, leaf: int, direction: Vec, out: Floats, out_row: int
+) -> tuple[float, float]:
+    """Write the heights of a leaf's vertices along `direction`, and return their range."""
+    first = tree.nodes[leaf, VERTEX_START]
+    low, high = math.inf, -math.inf
+    for slot in range(tree.nodes[leaf, VERTEX_END] - first):
+        height = dot(row(vertices, tree.leaf_vertices[np.uint64(first + slot)]), direction)
+        out[out_row, np.uint64(slot)] = height
+        low, high = lesser(low, height), greater(high, height)
+    return low, high
+
+
+@inline
+def _corner_heights(tree: Tree, place: int, heights: Floats, body: int) -> Vec:
+    corners = tree.corners
+    return (
+        heights[body, corners[place, 0]],
+        heights[body, corners[place, 1]],
+        heights[body, corners[place, 2]],
+    )
+
+
+@inner
+def _search_leaves(
+    a: Shape,
+    b: Shape,
+    a_to_b: Transform,
+    leaf_a: int,
+    leaf_b: int,
+    across: Vec,
+    best: Witness,
+    rounding: float,
+    scratch: Scratch,
+) -> Witness:
+    """Test two leaves' triangles, after culling them by their heights along one direction.
+
+    A box is loose by about its own size, but near the closest points heights are nearly exact.
+    """
+    heights, points = scratch.leaf_heights, scratch.leaf_points
+    direction = unit(across)
+    for attempt in range(2 if best.triangle_a >= 0 else 1):
+        if attempt:
+            direction = unit(sub(best.point_b, best.point_a))
+        _, top = _project(a.tree, a.vertices, leaf_a, unrotate(a_to_b[0], direction), heights, _A)
+        bottom, _ = _project(b.tree, b.vertices, leaf_b, direction, heights, _B)
+        lift = dot(a_to_b[1], direction) + rounding
+        if bottom - top - lift > best.distance:
+            return best
+
+    first_a, first_b = np.uint64(a.tree.nodes[leaf_a, START]), np.uint64(b.tree.nodes[leaf_b, START])
+    count_a, count_b = a.tree.nodes[leaf_a, END] - first_a, b.tree.nodes[leaf_b, END] - first_b
+    for j in range(count_b):
+        heights[_BOTTOMS, j] = least(_corner_heights(b.tree, first_b + j, heights, _B))
+    first_vertex = a.tree.nodes[leaf_a, VERTEX_START]
+    for slot in range(a.tree.nodes[leaf_a, VERTEX_END] - first_vertex):
+        vertex = row(a.vertices, a.tree.leaf_vertices[first_vertex + slot])
+        store(points, slot, 0, apply(a_to_b, vertex))
+    corners = a.tree.corners
+    for place in range(first_a, first_a + count_a):
+        top = most(_corner_heights(a.tree, place, heights, _A)) + lift
+        if bottom - top > best.distance:
+            continue
+        on_a = (
+            row(points, corners[place, 0]),
+            row(points, corners[place, 1]),
+            row(points, corners[place, 2]),
+        )
+        for j in range(count_b):
+            if heights[_BOTTOMS, j] - top > best.distance:
+                continue
+            index = b.tree.order[first_b + j]
+            on_b = triangle_at(b.vertices, b.triangles, index)
+            best = nearer_of(best, on_a, on_b, a.tree.order[place], index, scratch.counts)
+    return best

@@ -1,0 +1,107 @@
+"""Lays out a body's grid, fills it, and keeps it on disk."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.compute.cache import load_arrays, source_digest, store_arrays
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.field.bricks import fill_bricks, mark_bricks
+from proximity_monitor.field.grid import BRICK, SIDE, Grid
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.geometry.patches import triangle_areas
+from proximity_monitor.geometry.shape import SIZE, Shape, rigid_geometry
+from proximity_monitor.results import Floats
+
+BAND = 4
+"""Cells outside the body, and outside any margin, for which values are stored."""
+
+MAX_BRICKS = 180_000
+"""Half a gigabyte of values."""
+_MAX_TABLE = 1 << 25
+
+_USUAL_BRICKS = 3000
+"""What a chosen cell aims below: 9 MB for a link."""
+_COARSEST_START, _CELLS_ACROSS = 0.00025, 128
+_BRICKS_PER_TASK = 64
+
+
+def cached_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
+    """`build_grid`, stored under a hash of its arguments and of the code that builds it."""
+    settings = (source_digest("field"), mesh.kind, len(mesh.vertices), cell, margin, dense)
+    digest = sha256(repr(settings).encode() + mesh.vertices.tobytes() + mesh.triangles.tobytes())
+    name = f"fields/{digest.hexdigest()}.npz"
+    stored = load_arrays(name)
+    if stored is not None and stored.keys() == {*Grid._fields}:
+        return Grid(*(stored[key] for key in Grid._fields[:-1]), float(stored["cell"]))  # type: ignore[call-arg,arg-type]
+    grid = build_grid(mesh, cell, margin, dense)
+    store_arrays(name, grid._asdict())
+    return grid
+
+
+def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
+    shape = rigid_geometry(mesh).with_tree()
+    if cell is None:
+        cell = _choose_cell(shape, margin, dense)
+    frame, table = _lay_out(shape, cell, margin, dense)
+    count = 0 if table is None else int(np.count_nonzero(table == 0))
+    if table is None or count > MAX_BRICKS:
+        raise ProximityError(
+            f"a field with {cell:g} m cells would be too large for a body {shape.state[SIZE]:g} m "
+            f"across (the limit is {MAX_BRICKS * BRICK**3:,} cells); use a larger cell or none, "
+            "or check the mesh's units"
+        )
+    bricks = np.ascontiguousarray(np.argwhere(table == 0), dtype=np.float64)
+    table[table == 0] = np.arange(count)
+    values = np.empty((count, SIDE**3), np.float32)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _BRICKS_PER_TASK)
+        fill_bricks(shape, frame, cell, bricks[rows], values[rows])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, count, _BRICKS_PER_TASK)))
+    axes, corner = frame[:3, :3], frame[:3, 3]
+    to_grid = np.eye(4)
+    to_grid[:3] = np.column_stack([axes, -axes @ corner]) / cell
+    body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
+    return Grid(table, values, body, to_grid, cell)
+
+
+def _lay_out(
+    shape: Shape, cell: float, margin: float, dense: bool
+) -> tuple[Floats, NDArray[np.int32] | None]:
+    """The frame that `fill_bricks` takes, and the marked table, unless that is too large."""
+    axes, (low, high) = shape.tree.axes[0].reshape(3, 3), shape.tree.bounds[0].reshape(2, 3)
+    band = BAND + margin / cell
+    counts = np.ceil(((high - low) / cell + 2 * band) / BRICK - 1e-9)
+    frame = np.eye(4)
+    frame[:3] = np.column_stack([axes, (low + high - counts * BRICK * cell) / 2 @ axes])
+    if math.prod(counts.tolist()) > _MAX_TABLE:
+        return frame, None
+    table = np.zeros(counts.astype(int), np.int32)
+    if not dense:
+        mark_bricks(shape, frame, cell, band, table)
+    return frame, table
+
+
+def _choose_cell(shape: Shape, margin: float, dense: bool) -> float:
+    """The finest cell that is worth having and keeps the field small."""
+    area = float(triangle_areas(shape.vertices, shape.triangles).sum())
+    size = float(shape.state[SIZE])
+    cell = max(
+        min(size / _CELLS_ACROSS, _COARSEST_START),
+        math.sqrt(area / _USUAL_BRICKS) / BRICK,
+        (size + margin) / _USUAL_BRICKS,
+        margin / _CELLS_ACROSS,
+    )
+    while True:
+        _, table = _lay_out(shape, cell, margin, dense)
+        excess = 8.0 if table is None else np.count_nonzero(table == 0) / _USUAL_BRICKS
+        if excess <= 1:
+            return cell
+        cell *= max(1.1, excess ** (1 / 3))

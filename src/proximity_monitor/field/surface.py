@@ -1,0 +1,41 @@
+"""A surface in the form that sampling reads, kept in step with its geometry."""
+
+from typing import Any
+
+import numpy as np
+
+from proximity_monitor.compute.opencl import Device
+from proximity_monitor.field.sampling import TWO_SIDED
+from proximity_monitor.geometry.shape import Geometry
+from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE
+
+
+class Surface:
+    """Converts and uploads only when a field asks, and only what changed since."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self._revision = -1
+        self.triangles = np.empty((0, 3), np.uint32)
+        self._fixed_buffers: tuple[Any, Any] | None = None
+        self._vertex_buffer: Any = None
+
+    def refresh(self) -> None:
+        shape = self.geometry.shape
+        if self.triangles is not shape.triangles:
+            self.triangles, self._fixed_buffers = shape.triangles, None
+            sides = np.sign(shape.weights) * (-1 if shape.rule == EXCLUDED else 1)
+            self.sides = (TWO_SIDED * abs(sides) if shape.rule == NO_INSIDE else sides).astype(np.int8)
+        if self._revision != self.geometry.revision:
+            self._revision, self._vertex_buffer = self.geometry.revision, None
+            # Measured from one of them, float32 vertices are as good far from the origin as near.
+            self.origin = shape.vertices[shape.used[0]].copy()
+            self.vertices = (shape.vertices - self.origin).astype(np.float32)
+
+    def buffers(self, device: Device) -> tuple[Any, Any, Any]:
+        """The vertices, triangles and sides on `device`."""
+        if self._fixed_buffers is None:
+            self._fixed_buffers = device.upload(self.triangles), device.upload(self.sides)
+        if self._vertex_buffer is None:
+            self._vertex_buffer = device.upload(self.vertices)
+        return self._vertex_buffer, *self._fixed_buffers

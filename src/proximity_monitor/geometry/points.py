@@ -1,0 +1,135 @@
+"""What a point asks of a shape that has a fitted tree: how near it is, and whether it is inside."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.compute.jit import inner, kernel
+from proximity_monitor.geometry.boxes import ray_meets_box, squared_gap_to_point
+from proximity_monitor.geometry.rays import crossing
+from proximity_monitor.geometry.shape import CRACK, REACH, SIZE, Shape, fit_boxes, ray_direction
+from proximity_monitor.geometry.tolerances import ROUNDING
+from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
+from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
+from proximity_monitor.geometry.triangles import (
+    closest_on_triangle,
+    distance_to_triangle,
+    heights,
+    triangle_at,
+)
+from proximity_monitor.geometry.vectors import (
+    Vec,
+    axes_around,
+    cross,
+    least,
+    norm,
+    row,
+    squared_distance,
+    step,
+    sub,
+)
+from proximity_monitor.results import Floats
+
+Stack = NDArray[np.uint32]
+"""Scratch for one descent of a tree: MAX_STACK node numbers."""
+
+
+@inner
+def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
+    """The distance to the surface, the point there and its triangle, starting from `guess`."""
+    tree, vertices, triangles = shape.tree, shape.vertices, shape.triangles
+    found = np.int64(guess)
+    nearest = closest_on_triangle(point, triangle_at(vertices, triangles, found))
+    best = squared_distance(point, nearest)
+    stack[0], waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        gap = squared_gap_to_point(box_at(tree, node), point)
+        while gap < best and tree.nodes[node, CHILD]:
+            node = tree.nodes[node, CHILD]
+            other = np.uint32(node + 1)
+            gap = squared_gap_to_point(box_at(tree, node), point)
+            other_gap = squared_gap_to_point(box_at(tree, other), point)
+            if other_gap < gap:
+                node, other, gap, other_gap = other, node, other_gap, gap
+            if other_gap < best:
+                stack[waiting] = other
+                waiting += 1
+        if gap >= best:
+            continue
+        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+            index = tree.order[np.uint64(place)]
+            t = triangle_at(vertices, triangles, index)
+            if least(heights(t, point, sub(nearest, point))) >= best:
+                continue  # Wholly beyond the plane through the nearest point so far.
+            candidate = closest_on_triangle(point, t)
+            squared = squared_distance(point, candidate)
+            if squared < best:
+                best, nearest, found = squared, candidate, np.int64(index)
+    return math.sqrt(best), nearest, found
+
+
+@inner
+def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
+    """Whether `point` is in the material. Either answer is possible on the surface itself."""
+    if shape.rule == NO_INSIDE:
+        return False
+    tree, direction = shape.tree, ray_direction(shape)
+    padding = shape.state[CRACK] + ROUNDING * (shape.state[REACH] + norm(point))
+    if shape.rule != SHADOWED and squared_gap_to_point(box_at(tree, 0), point) > padding**2:
+        return shape.rule == EXCLUDED
+    axes, total = axes_around(direction), 0
+    stack[0], waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        if not ray_meets_box(box_at(tree, node), point, direction, padding):
+            continue
+        child = tree.nodes[node, CHILD]
+        if child:
+            stack[waiting], stack[waiting + 1] = child, child + 1
+            waiting += 2
+            continue
+        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+            index = tree.order[np.uint64(place)]
+            t = triangle_at(shape.vertices, shape.welded, index)
+            total += shape.weights[index] * crossing(t, point, axes)
+    if shape.rule == SHADOWED:
+        return total > 0
+    return (total == 0) if shape.rule == EXCLUDED else (total != 0)
+
+
+@inner
+def near_shadow_edge(shape: Shape, point: Vec, radius: float) -> bool:
+    """Whether the ball reaches the side of a one-sided surface's shadow.
+
+    That is the only place where a point can enter material without crossing a triangle.
+    """
+    front = ray_direction(shape)
+    for edge in range(len(shape.rim)):
+        a, b = row(shape.vertices, shape.rim[edge, 0]), row(shape.vertices, shape.rim[edge, 1])
+        if norm(cross(sub(point, a), front)) > radius + norm(sub(b, a)):
+            continue
+        length = norm(sub(point, a)) + shape.state[SIZE]
+        far_a, far_b = step(a, front, -length), step(b, front, -length)
+        if (
+            distance_to_triangle(point, (a, b, far_b)) <= radius
+            or distance_to_triangle(point, (a, far_b, far_a)) <= radius
+        ):
+            return True
+    return False
+
+
+@kernel
+def signed_distances(shape: Shape, points: Floats) -> Floats:
+    """(n,): the exact distance of each point to the surface, negative inside."""
+    fit_boxes(shape)
+    stack = np.empty(MAX_STACK, np.uint32)
+    result, triangle = np.empty(len(points)), np.int64(0)
+    for index in range(len(points)):
+        point = row(points, index)
+        distance, _, triangle = nearest_point(shape, point, triangle, stack)
+        result[index] = -distance if is_inside(shape, point, stack) else distance
+    return result

@@ -1,0 +1,188 @@
+"""A mesh as kernels see it, and the upkeep that follows its vertices as they move."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from proximity_monitor.compute.jit import inline, kernel
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.geometry.checks import as_points
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.geometry.patches import Ints
+from proximity_monitor.geometry.rays import OBLIQUE
+from proximity_monitor.geometry.topology import SHADOWED, Topology, analyse, loop_area
+from proximity_monitor.geometry.tree import NO_TREE, Tree, build_tree, refit
+from proximity_monitor.geometry.vectors import (
+    Vec,
+    absolute,
+    highest,
+    lowest,
+    most,
+    norm,
+    row,
+    squared_distance,
+    sub,
+)
+from proximity_monitor.results import Floats, Indices, Kind
+
+SIZE, REACH, CRACK, GIRTH, UNFITTED, RAY = range(6)
+"""Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; see `Topology`;
+what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; and, in three entries, the
+direction of the inside test's rays."""
+
+_LOOSE_TREE = 2.0
+"""A tree is built again once deformation has made its boxes this much larger for the body."""
+
+
+class Shape(NamedTuple):
+    """The arrays of one body in its own frame. `Topology` describes those of the same name."""
+
+    vertices: Floats
+    triangles: Indices
+    owners: Indices
+    welded: Indices
+    weights: Ints
+    used: Indices
+    seeds: Indices
+    rim: Indices
+    rule: int
+    state: Floats
+    tree: Tree
+    """`NO_TREE` until a query needs one."""
+
+
+@inline
+def has_tree(shape: Shape) -> bool:
+    return len(shape.tree.nodes) > 0
+
+
+@inline
+def ray_direction(shape: Shape) -> Vec:
+    return (shape.state[RAY], shape.state[RAY + 1], shape.state[RAY + 2])
+
+
+@inline
+def fit_boxes(shape: Shape) -> None:
+    """Bring the tree up to date. Updates put this off, so that unqueried ones cost only a copy."""
+    if shape.state[UNFITTED]:
+        shape.state[GIRTH] = refit(shape.tree, shape.vertices) / shape.state[SIZE]
+        shape.state[UNFITTED] = 0.0
+
+
+@kernel
+def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
+    low = high = row(vertices, used[0])
+    for vertex in used:
+        low, high = lowest(low, row(vertices, vertex)), highest(high, row(vertices, vertex))
+    state[SIZE] = norm(sub(high, low))
+    state[REACH] = most(highest(absolute(low), absolute(high)))
+
+
+@kernel
+def _welds_hold(vertices: Floats, twins: Indices, crack: float) -> bool:
+    for twin in range(twins.shape[1]):
+        gap = squared_distance(row(vertices, twins[0, twin]), row(vertices, twins[1, twin]))
+        if gap > crack * crack:
+            return False
+    return True
+
+
+class Geometry:
+    """Owns a `Shape`. `revision` changes whenever the surface does."""
+
+    def __init__(self, mesh: Mesh, rigid: bool, kind: Kind | None = None) -> None:
+        """`kind`, if given, overrides the mesh's."""
+        self.rigid = rigid
+        self.revision = 0
+        self.queried = False
+        """Whether this connectivity has been queried before, and so may deserve a tree."""
+        self._own_triangles = len(mesh.triangles)
+        self._first_girth = 0.0
+        vertices = mesh.vertices.copy()
+        if kind is None or kind is mesh.given_kind:
+            self._adopt(vertices, mesh._topology)
+        else:
+            self._adopt(vertices, analyse(vertices, mesh.triangles.copy(), kind))
+
+    @property
+    def kind(self) -> Kind:
+        return self._topology.kind
+
+    def _adopt(self, vertices: Floats, topology: Topology) -> None:
+        self._topology = topology
+        state = np.array([0.0, 0.0, topology.crack, 0.0, 0.0, *OBLIQUE])
+        self.shape = Shape(
+            vertices,
+            topology.triangles,
+            topology.owners,
+            topology.welded,
+            topology.weights,
+            topology.used,
+            topology.seeds,
+            topology.rim,
+            topology.rule,
+            state,
+            NO_TREE,
+        )
+        self._follow_vertices()
+
+    def _follow_vertices(self) -> None:
+        shape = self.shape
+        _measure(shape.vertices, shape.used, shape.state)
+        if shape.rule == SHADOWED:
+            front = loop_area(shape.vertices, shape.rim)
+            length = np.linalg.norm(front)
+            shape.state[RAY:] = front / length if length > 0 else OBLIQUE
+
+    def checked_vertices(self, vertices: ArrayLike) -> Floats:
+        """`vertices` in the form that `move` takes. Changes nothing."""
+        points = as_points(vertices)
+        if len(points) != len(self.shape.vertices):
+            raise ProximityError(
+                f"wrong vertex count: got {len(points)}, but its mesh has "
+                f"{len(self.shape.vertices)}; send a new mesh when connectivity changes"
+            )
+        return points
+
+    def move(self, points: Floats) -> bool:
+        """Take new vertices, and say whether they differ."""
+        shape, topology = self.shape, self._topology
+        if points[0, 0] == shape.vertices[0, 0] and np.array_equal(points, shape.vertices):
+            return False
+        shape.vertices[:] = points
+        self.revision += 1
+        if not _welds_hold(shape.vertices, topology.twins, topology.crack):
+            # Vertices that were one have parted, so the holes are no longer the same.
+            own = topology.triangles[: self._own_triangles]
+            self._adopt(shape.vertices, analyse(shape.vertices, own, self.kind))
+            return True
+        self._follow_vertices()
+        if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
+            self.shape = shape._replace(tree=NO_TREE)
+        shape.state[UNFITTED] = 1.0
+        return True
+
+    def with_tree(self) -> Shape:
+        """The shape, after building its tree if it has none."""
+        shape = self.shape
+        if shape.tree is NO_TREE:
+            tree = build_tree(shape.vertices, shape.triangles, oriented=self.rigid)
+            shape.state[UNFITTED] = 0.0
+            if not self.rigid and shape.state[SIZE]:
+                self._first_girth = refit(tree, shape.vertices) / shape.state[SIZE]
+                shape.state[GIRTH] = self._first_girth
+            self.shape = shape._replace(tree=tree)
+        return self.shape
+
+
+_RIGID: WeakKeyDictionary[Mesh, Geometry] = WeakKeyDictionary()
+
+
+def rigid_geometry(mesh: Mesh) -> Geometry:
+    """The geometry of `mesh` as it is. Meshes never change, so all their users share one."""
+    geometry = _RIGID.get(mesh)
+    if geometry is None:
+        geometry = _RIGID[mesh] = Geometry(mesh, rigid=True)
+    return geometry

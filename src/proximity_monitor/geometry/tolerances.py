@@ -1,0 +1,25 @@
+"""Every tolerance of the exact geometry. Lengths are in metres unless they are ratios."""
+
+ROUNDING = 16 * 2.0**-52
+"""Error of a distance from float64 rounding, as a ratio to the largest coordinate involved."""
+
+SLIVER_ERROR = 1e-8
+"""Worst error of a distance to a needle-shaped triangle, as a ratio to the body's size.
+
+At a corner angle t the normal is good to 1e-16 / t, and the edges alone are good to t.
+"""
+
+DEPTH_ERROR = 1e-5
+"""How exactly a depth is promised."""
+
+DEPTH_GAP = DEPTH_ERROR / 2
+"""A depth search stops when its upper and lower bounds are this close..."""
+
+DEPTH_GAP_RATIO = 1e-3
+"""...or this share of the smaller body's size, if that is less."""
+
+WELD = 1e-6
+"""Vertices on open edges are one vertex within this ratio to the mesh's size."""
+
+SMALL_HOLES = 0.1
+"""A mesh encloses a volume if its holes have at most this share of its area."""

@@ -1,0 +1,174 @@
+"""Works out from a mesh's connectivity what its inside is.
+
+The mesh itself is never changed: its vertices keep their numbers, and caps are added after its
+triangles, on vertices that it already has. The result stays valid as the vertices move.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from proximity_monitor.compute.jit import kernel
+from proximity_monitor.geometry.holes import Hole, cap, find_holes, group_parts
+from proximity_monitor.geometry.patches import (
+    LONE,
+    Ints,
+    Patches,
+    find_patches,
+    join,
+    triangle_areas,
+    weld,
+)
+from proximity_monitor.geometry.shells import part_volumes, shell_weights
+from proximity_monitor.geometry.tolerances import SMALL_HOLES, WELD
+from proximity_monitor.results import Floats, Indices, Kind
+
+NO_INSIDE, ENCLOSED, EXCLUDED, SHADOWED = range(4)
+"""Where the material is: nowhere, within the surface, around it, or behind it."""
+
+
+@dataclass(frozen=True)
+class Topology:
+    """For M triangles: the mesh's own, then the caps of its holes."""
+
+    kind: Kind
+    rule: int
+    triangles: Indices
+    """(M, 3). Caps are surface like any other: the distance falls to 0 on the way in."""
+    owners: Indices
+    """(M,): the mesh's own triangle to report for each."""
+    welded: Indices
+    """(M, 3): `triangles`, on one vertex for each place."""
+    weights: Ints
+    """(M,): see `shell_weights`. 0 for a triangle that repeats a vertex or another triangle."""
+    used: Indices
+    """The vertices that triangles use."""
+    twins: Indices
+    """(2, k): used vertices, and the others that they are welded to."""
+    crack: float
+    """How far apart welded vertices may be."""
+    seeds: Indices
+    """The largest triangle of each connected piece."""
+    rim: Indices
+    """(k, 2): the edges around a surface whose rule is SHADOWED."""
+
+
+def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
+    used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+    areas = triangle_areas(vertices, triangles)
+    same, crack, patches = _weld(vertices, triangles, used, areas)
+    welded = same[triangles]
+    part = group_parts(patches, len(vertices))
+    part_areas = np.bincount(part + 1, areas)[1:]
+
+    open_for_sure = kind is Kind.SHEET or (
+        kind is None and not _mostly_closed(_outlines(vertices, patches, part), part_areas)
+    )
+    holes = [] if open_for_sure else find_holes(vertices, patches.open_edges, part)
+    caps = [cap(vertices, hole) for hole in holes]
+    missing, gaping = np.zeros((2, len(part_areas)))
+    for hole, (_, _, area) in zip(holes, caps, strict=True):
+        missing[hole.part] += area
+        gaping[hole.part] += area * hole.gaping
+    encloses = not open_for_sure and _mostly_closed(gaping, part_areas)
+    kind = kind or (Kind.SOLID if encloses else Kind.SHEET)
+
+    rule = {Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}.get(kind, ENCLOSED)
+    capped = [rule != NO_INSIDE] * len(holes)
+    if kind is Kind.ONE_SIDED and not encloses:
+        # Gaps in a scan wind against its outline. They are bridged, and the outline is the rim.
+        spans = np.array([loop_area(vertices, _edges(hole)) for hole in holes])
+        rule, capped = SHADOWED, (spans @ spans.sum(axis=0) < 0).tolist()
+    rim = [_edges(hole) for hole, closed in zip(holes, capped, strict=True) if not closed]
+    caps = [found for found, closed in zip(caps, capped, strict=True) if closed]
+
+    cap_triangles = [found for found, _, _ in caps]
+    owners = np.concatenate([np.arange(len(triangles)), *(beside for _, beside, _ in caps)])
+    closed_up = np.concatenate([welded, *cap_triangles])
+    weights = np.concatenate([patches.sign, np.ones(len(owners) - len(triangles), np.int64)])
+    if rule in (ENCLOSED, EXCLUDED):
+        if kind is Kind.ONE_SIDED:
+            inward = part_volumes(vertices, closed_up, part[owners], weights).sum() < 0
+            rule = EXCLUDED if inward else ENCLOSED
+        whole = missing <= SMALL_HOLES * part_areas
+        weights = shell_weights(vertices, closed_up, part[owners], weights, whole)
+
+    twinned = used[same[used] != used]
+    return Topology(
+        kind=kind,
+        rule=rule,
+        triangles=np.concatenate([triangles, *cap_triangles]),
+        owners=owners.astype(np.uint32),
+        welded=closed_up,
+        weights=weights,
+        used=used,
+        twins=np.stack([twinned, same[twinned]]),
+        crack=crack,
+        seeds=_largest_of_each(join(len(vertices), welded)[welded[:, 0]], areas, len(vertices)),
+        rim=np.concatenate([np.zeros((0, 2), np.uint32), *(rim if rule == SHADOWED else [])]),
+    )
+
+
+def _weld(
+    vertices: Floats, triangles: Indices, used: Indices, areas: Floats
+) -> tuple[Indices, float, Patches]:
+    """The vertex that stands for each one, the farthest that moves any, and the patches."""
+    same = np.arange(len(vertices), dtype=np.uint32)
+    same[used] = used[weld(vertices[used])]
+    patches = find_patches(same[triangles], areas)
+    loose = np.unique(patches.open_edges[patches.open_edges[:, 3] == LONE, 1:3])
+    if not len(loose):
+        return same, 0.0, patches
+    from scipy.spatial import KDTree  # Slow to import, and closed meshes never need it.
+
+    reach = WELD * float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
+    near = KDTree(vertices[loose]).query_pairs(reach, output_type="ndarray")
+    if not len(near):
+        return same, 0.0, patches
+    same = join(len(vertices), loose[near])[same].astype(np.uint32)
+    crack = float(np.linalg.norm(vertices - vertices[same], axis=1).max())
+    return same, max(2 * crack, reach), find_patches(same[triangles], areas)
+
+
+def _mostly_closed(hole_areas: Floats, part_areas: Floats) -> bool:
+    """Whether parts with only small holes make up half of the area. Atlases add open patches."""
+    closed = hole_areas <= SMALL_HOLES * part_areas
+    return bool(part_areas[closed].sum() >= part_areas[~closed].sum())
+
+
+def _outlines(vertices: Floats, patches: Patches, part: Ints) -> Floats:
+    """For each part, a cheap lower bound on the area of its holes: that of its outline."""
+    triangle, start, end, mate = patches.open_edges.T
+    spans = np.zeros((part.max() + 1, 3))
+    if len(mate):
+        origin = vertices[start[0]]
+        np.add.at(spans, part[triangle], np.cross(vertices[start] - origin, vertices[end] - origin))
+        spans[part[triangle[mate != LONE]]] = 0.0
+    areas: Floats = 0.5 * np.linalg.norm(spans, axis=1)
+    return areas
+
+
+def _edges(hole: Hole) -> Indices:
+    return np.column_stack([hole.vertices, np.roll(hole.vertices, -1)]).astype(np.uint32)
+
+
+def loop_area(vertices: Floats, edges: Indices) -> Floats:
+    """The area vector of any surface that the closed loops of (k, 2) `edges` bound."""
+    ends = vertices[edges] - vertices[edges[0, 0]]
+    area: Floats = 0.5 * np.cross(ends[:, 0], ends[:, 1]).sum(axis=0)
+    return area
+
+
+@kernel
+def _largest_of_each(group: Ints, areas: Floats, count: int) -> Indices:
+    largest = np.full(count, -1)
+    for index in range(len(group)):
+        held = largest[group[index]]
+        if held < 0 or areas[index] > areas[held]:
+            largest[group[index]] = index
+    result, found = np.empty(count, np.uint32), 0
+    for index in largest:
+        if index >= 0:
+            result[found] = index
+            found += 1
+    return result[:found]

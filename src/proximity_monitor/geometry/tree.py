@@ -1,0 +1,248 @@
+"""A binary tree of boxes over a mesh's triangles.
+
+A rigid body gets oriented boxes, fitted once, because long thin links fit aligned ones badly.
+A deforming body gets aligned boxes, which can be refitted in one pass over its vertices.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.geometry.boxes import Box, box_between
+from proximity_monitor.geometry.triangles import centroid, triangle_at
+from proximity_monitor.geometry.vectors import (
+    UNTURNED,
+    Axes,
+    Vec,
+    add,
+    highest,
+    lowest,
+    most,
+    rotate,
+    row,
+    row_at,
+    scale,
+    store,
+    sub,
+)
+from proximity_monitor.results import Floats, Indices
+
+MAX_LEAF = 16
+"""Triangles in a leaf of aligned boxes. Large leaves make a refit read few vertices twice."""
+_ORIENTED_LEAF = 8
+
+MAX_STACK = 128
+"""Room for a descent of two trees at once: each level halves a count of at most 2**32."""
+
+CHILD, START, END, VERTEX_START, VERTEX_END = range(5)
+"""Columns of `Tree.nodes`. A node's children are rows CHILD and CHILD + 1; a leaf has 0."""
+
+_FAR: Vec = (math.inf, math.inf, math.inf)
+
+
+class Tree(NamedTuple):
+    """N nodes over m triangles. Row 0 is the root, and children come after their parents."""
+
+    nodes: Indices
+    """(N, 5): the first child, a range of `order` and a range of `leaf_vertices`."""
+    bounds: Floats
+    """(N, 6): the low and the high corner along the node's axes."""
+    axes: Floats
+    """(N, 9) for oriented boxes, (0, 9) for aligned ones."""
+    order: Indices
+    """(m,): the mesh's triangles, leaf by leaf."""
+    leaf_vertices: Indices
+    """The distinct vertices of each leaf."""
+    corners: NDArray[np.uint8]
+    """(m, 3), in `order`: each triangle's corners among its leaf's vertices."""
+
+
+NO_TREE = Tree(
+    np.zeros((0, 5), np.uint32),
+    np.zeros((0, 6)),
+    np.zeros((0, 9)),
+    np.zeros(0, np.uint32),
+    np.zeros(0, np.uint32),
+    np.zeros((0, 3), np.uint8),
+)
+
+
+@inline
+def _axes_at(axes: Floats, node: int) -> Axes:
+    return (row_at(axes, node, 0), row_at(axes, node, 3), row_at(axes, node, 6))
+
+
+@inline
+def box_at(tree: Tree, node: int) -> Box:
+    low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
+    if len(tree.axes):
+        return box_between(low, high, _axes_at(tree.axes, node))
+    return Box(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), UNTURNED)
+
+
+def build_tree(vertices: Floats, triangles: Indices, oriented: bool) -> Tree:
+    nodes, order = _split(vertices, triangles, _ORIENTED_LEAF if oriented else MAX_LEAF)
+    leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
+    tree = Tree(nodes, np.empty((len(nodes), 6)), NO_TREE.axes, order, leaf_vertices, corners)
+    refit(tree, vertices)
+    if not oriented:
+        return tree
+    _, principal = np.linalg.eigh(_covariances(nodes, order, vertices, triangles))
+    axes = np.ascontiguousarray(principal.transpose(0, 2, 1)).reshape(-1, 9)
+    _fit_oriented(tree, axes, vertices)
+    return tree._replace(axes=axes)
+
+
+@kernel
+def refit(tree: Tree, vertices: Floats) -> float:
+    """Fit aligned boxes to `vertices`. Returns their summed girth, which grows as they loosen."""
+    nodes, bounds = tree.nodes, tree.bounds
+    girth = 0.0
+    for from_last in range(len(nodes)):
+        node = np.uint64(len(nodes) - 1 - from_last)
+        child = nodes[node, CHILD]
+        if child:
+            sibling = child + np.uint32(1)
+            low = lowest(row_at(bounds, child, 0), row_at(bounds, sibling, 0))
+            high = highest(row_at(bounds, child, 3), row_at(bounds, sibling, 3))
+        else:
+            low, high = _FAR, scale(_FAR, -1.0)
+            for slot in range(nodes[node, VERTEX_START], nodes[node, VERTEX_END]):
+                vertex = row(vertices, tree.leaf_vertices[np.uint64(slot)])
+                low, high = lowest(low, vertex), highest(high, vertex)
+        store(bounds, node, 0, low)
+        store(bounds, node, 3, high)
+        extent = sub(high, low)
+        girth += extent[0] + extent[1] + extent[2]
+    return girth
+
+
+@inner
+def _select(centres: Floats, order: Indices, axis: int, first: int, last: int, nth: int) -> None:
+    """Hoare's selection: put the rows first..last that are lowest on `axis` before row `nth`."""
+    while first < last:
+        pivot = centres[nth, axis]
+        up, down = first, last
+        while up <= down:
+            while centres[up, axis] < pivot:
+                up += 1
+            while centres[down, axis] > pivot:
+                down -= 1
+            if up <= down:
+                held = row(centres, up)
+                store(centres, up, 0, row(centres, down))
+                store(centres, down, 0, held)
+                order[up], order[down] = order[down], order[up]
+                up, down = up + 1, down - 1
+        if down < nth:
+            first = up
+        if nth < up:
+            last = down
+
+
+@kernel
+def _split(vertices: Floats, triangles: Indices, leaf_size: int) -> tuple[Indices, Indices]:
+    """Halve the triangles along their longest extent, at a count that keeps the leaves full."""
+    count = len(triangles)
+    order, centres = np.empty(count, np.uint32), np.empty((count, 3))
+    for index in range(count):
+        order[index] = index
+        store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
+    nodes = np.zeros((2 * ((count + leaf_size - 1) // leaf_size) - 1, 5), np.uint32)
+    nodes[0, END] = count
+    made = 1
+    for node in range(len(nodes)):
+        start, end = np.int64(nodes[node, START]), np.int64(nodes[node, END])
+        if end - start <= leaf_size:
+            continue
+        low = high = row(centres, start)
+        for index in range(start, end):
+            low, high = lowest(low, row(centres, index)), highest(high, row(centres, index))
+        extent = sub(high, low)
+        axis = 0 if extent[0] == most(extent) else 1 if extent[1] == most(extent) else 2
+        middle = start + (end - start + leaf_size - 1) // leaf_size // 2 * leaf_size
+        _select(centres, order, axis, start, end - 1, middle)
+        nodes[node, CHILD] = made
+        nodes[made, START], nodes[made, END] = start, middle
+        nodes[made + 1, START], nodes[made + 1, END] = middle, end
+        made += 2
+    return nodes, order
+
+
+@kernel
+def _list_leaf_vertices(
+    nodes: Indices, order: Indices, triangles: Indices, vertex_count: int
+) -> tuple[Indices, NDArray[np.uint8]]:
+    """Fill the vertex ranges of `nodes`, so that every node's vertices are one range."""
+    leaf_at = np.zeros(len(order), np.int64)
+    for node in range(len(nodes)):
+        leaf_at[nodes[node, START]] = node  # The last node to start at a triangle is its leaf.
+    listed, corners = np.empty(3 * len(order), np.uint32), np.empty((len(order), 3), np.uint8)
+    after_slot = np.zeros(vertex_count, np.int64)
+    total = start = 0
+    while start < len(order):
+        leaf, first = leaf_at[start], total
+        for place in range(start, nodes[leaf, END]):
+            for corner in range(3):
+                vertex = triangles[order[place], corner]
+                if after_slot[vertex] <= first:
+                    listed[total] = vertex
+                    total += 1
+                    after_slot[vertex] = total
+                corners[place, corner] = after_slot[vertex] - 1 - first
+        nodes[leaf, VERTEX_START], nodes[leaf, VERTEX_END] = first, total
+        start = nodes[leaf, END]
+    for node in range(len(nodes) - 1, -1, -1):
+        child = nodes[node, CHILD]
+        if child:
+            nodes[node, VERTEX_START] = nodes[child, VERTEX_START]
+            nodes[node, VERTEX_END] = nodes[child + 1, VERTEX_END]
+    return listed[:total], corners
+
+
+@kernel
+def _covariances(nodes: Indices, order: Indices, vertices: Floats, triangles: Indices) -> Floats:
+    """(N, 3, 3): the spread of each node's corners, up to a factor."""
+    result = np.zeros((len(nodes), 3, 3))
+    for node in range(len(nodes)):
+        start, end = nodes[node, START], nodes[node, END]
+        mean = (0.0, 0.0, 0.0)
+        for place in range(start, end):
+            mean = add(mean, centroid(triangle_at(vertices, triangles, order[place])))
+        mean = scale(mean, 1.0 / (end - start))
+        x = y = z = (0.0, 0.0, 0.0)
+        for place in range(start, end):
+            for corner in triangle_at(vertices, triangles, order[place]):
+                offset = sub(corner, mean)
+                x, y = add(x, scale(offset, offset[0])), add(y, scale(offset, offset[1]))
+                z = add(z, scale(offset, offset[2]))
+        store(result[node], 0, 0, x)
+        store(result[node], 1, 0, y)
+        store(result[node], 2, 0, z)
+    return result
+
+
+@inline
+def _area(low: Vec, high: Vec) -> float:
+    x, y, z = sub(high, low)
+    return x * y + y * z + z * x
+
+
+@kernel
+def _fit_oriented(tree: Tree, axes: Floats, vertices: Floats) -> None:
+    """Replace each aligned box by the one along `axes`, or reset `axes` where that is larger."""
+    for node in range(len(tree.nodes)):
+        turn = _axes_at(axes, node)
+        low, high = _FAR, scale(_FAR, -1.0)
+        for slot in range(tree.nodes[node, VERTEX_START], tree.nodes[node, VERTEX_END]):
+            vertex = rotate(turn, row(vertices, tree.leaf_vertices[slot]))
+            low, high = lowest(low, vertex), highest(high, vertex)
+        if _area(low, high) < _area(row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)):
+            store(tree.bounds, node, 0, low)
+            store(tree.bounds, node, 3, high)
+        else:
+            for axis in range(3):
+                store(axes, node, 3 * axis, UNTURNED[axis])

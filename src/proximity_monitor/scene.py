@@ -1,0 +1,238 @@
+"""Named bodies, and the queries over them."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from proximity_monitor.distance.solver import Plan, Solver, Statistics
+from proximity_monitor.errors import ProximityError, check_choice, naming, unknown_name
+from proximity_monitor.field.contact import no_wrench
+from proximity_monitor.field.distance_field import DistanceField
+from proximity_monitor.field.surface import Surface
+from proximity_monitor.geometry.checks import as_pose
+from proximity_monitor.geometry.mesh import Mesh, check_mesh
+from proximity_monitor.geometry.shape import Geometry, rigid_geometry
+from proximity_monitor.penalty import PenaltyLaw
+from proximity_monitor.results import CULLINGS, METHODS, Floats, Kind, PenaltyWrench, Proximity
+
+Pair = tuple[str, str]
+
+_KEPT_PLANS = 16
+
+
+@dataclass
+class _Body:
+    slot: int
+    mesh: Mesh
+    """As last given. A deforming body's vertices may have moved since."""
+    geometry: Geometry
+    pose: Floats
+    field: DistanceField | None = None
+    surface: Surface | None = None
+
+
+class Scene:
+    """Rigid and deforming bodies. A refused change leaves the scene as it was.
+
+    Use a scene from one thread at a time.
+    """
+
+    def __init__(self) -> None:
+        self._bodies: dict[str, _Body] = {}
+        self._free_slots: list[int] = []
+        self._solver = Solver()
+        self._plans: dict[tuple[Pair, ...], Plan] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._bodies
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bodies)
+
+    @property
+    def statistics(self) -> Statistics:
+        """What the last query ran, and how much it had to test."""
+        return self._solver.statistics
+
+    def _body(self, name: str) -> _Body:
+        if not isinstance(name, str) or name not in self._bodies:
+            raise unknown_name("body", name, self._bodies)
+        return self._bodies[name]
+
+    def kind(self, name: str) -> Kind:
+        return self._body(name).geometry.kind
+
+    def add(self, name: str, mesh: Mesh, rigid: bool = False, pose: ArrayLike | None = None) -> None:
+        """`pose` places the mesh's frame in the world, for rigid and deforming bodies alike."""
+        with naming(f"body {name!r}"):
+            if not isinstance(name, str):
+                raise ProximityError("a name must be text")
+            if name in self._bodies:
+                raise ProximityError("it is already in the scene; update or remove it")
+            check_mesh(mesh)
+            placed = np.eye(4) if pose is None else as_pose(pose)
+            geometry = rigid_geometry(mesh) if rigid else Geometry(mesh, rigid=False)
+        slot = self._free_slots.pop() if self._free_slots else len(self._bodies)
+        self._bodies[name] = _Body(slot, mesh, geometry, placed)
+        self._solver.place(slot, geometry, placed)
+
+    def update(
+        self,
+        name: str,
+        pose: ArrayLike | None = None,
+        vertices: ArrayLike | None = None,
+        mesh: Mesh | None = None,
+    ) -> None:
+        """Move a body, deform it, or give it new connectivity.
+
+        It keeps its kind, unless the new mesh states one.
+        """
+        body = self._body(name)
+        geometry = body.geometry
+        try:
+            placed = body.pose if pose is None else as_pose(pose)
+            if mesh is not None:
+                geometry = _replacement(geometry, mesh)
+            if vertices is not None and geometry.rigid:
+                raise ProximityError("it is rigid, so it takes a pose or a mesh, not vertices")
+            points = None if vertices is None else geometry.checked_vertices(vertices)
+        except ProximityError as error:  # `naming` would cost as much as the update itself.
+            raise ProximityError(f"body {name!r}: {error}") from None
+        deformed = points is not None and geometry.move(points)
+        if mesh is not None and geometry is not body.geometry:
+            body.mesh, body.field, body.surface = mesh, None, None
+        elif not deformed and placed.tobytes() == body.pose.tobytes():
+            return
+        body.geometry, body.pose = geometry, placed
+        self._solver.place(body.slot, geometry, placed)
+
+    def remove(self, name: str) -> None:
+        self._free_slots.append(self._body(name).slot)
+        del self._bodies[name]
+        self._plans.clear()
+
+    def set_field(self, name: str, field: DistanceField) -> None:
+        """Give a rigid body the field that `wrenches` uses, until its mesh changes."""
+        body = self._body(name)
+        same = field.mesh is body.mesh or (
+            np.array_equal(field.mesh.vertices, body.mesh.vertices)
+            and np.array_equal(field.mesh.triangles, body.mesh.triangles)
+        )
+        if not (body.geometry.rigid and same):
+            raise ProximityError(f"body {name!r}: a field must be of a rigid body's own mesh")
+        body.field = field
+
+    def distances(
+        self,
+        pairs: Iterable[Pair],
+        within: float | Sequence[float] | Floats = math.inf,
+        method: str = "auto",
+        culling: str = "auto",
+        *,
+        always_nearest: bool = False,
+    ) -> list[Proximity]:
+        """One `Proximity` for each pair, in order.
+
+        Pairs farther apart than `within`, which may differ by pair, get only a lower bound.
+        With `always_nearest`, the nearest pair of each second body is exact however far it is.
+        """
+        check_choice("method", method, METHODS)
+        check_choice("culling", culling, CULLINGS)
+        plan = self._plan(pairs, method)
+        return self._solver.solve(plan, _limits(within, len(plan.names)), method, always_nearest)
+
+    def wrenches(
+        self,
+        pairs: Iterable[Pair],
+        laws: PenaltyLaw | Sequence[PenaltyLaw],
+        within: float | Sequence[float] | Floats = math.inf,
+        method: str = "auto",
+        *,
+        always_nearest: bool = False,
+    ) -> list[PenaltyWrench]:
+        """What the first body of each pair feels from the second. See `distances` and `set_field`.
+
+        A body with no field feels nothing, and its wrench is unreliable while it is in contact.
+        """
+        pairs = list(pairs)
+        laws = [laws] * len(pairs) if isinstance(laws, PenaltyLaw) else laws
+        if len(laws) != len(pairs) or not all(isinstance(law, PenaltyLaw) for law in laws):
+            raise ProximityError(f"expected one PenaltyLaw, or one for each of {len(pairs)} pairs")
+        limits = np.maximum(_limits(within, len(pairs)), [law.margin for law in laws])
+        found = self.distances(pairs, limits, method, always_nearest=always_nearest)
+        return [self._wrench(closest, law) for closest, law in zip(found, laws, strict=True)]
+
+    def _wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
+        tool, tissue = self._bodies[closest.body_a], self._bodies[closest.body_b]
+        if tool.field is None or closest.distance > law.margin:
+            return no_wrench(tool.pose, closest, reliable=closest.distance > law.margin)
+        tissue.surface = tissue.surface or Surface(tissue.geometry)
+        with naming(f"body {closest.body_a!r}"):
+            return tool.field._wrench(tool.pose, tissue.surface, tissue.pose, law, closest)
+
+    def _plan(self, pairs: Iterable[Pair], method: str) -> Plan:
+        try:
+            names = tuple([(a, b) for a, b in pairs])
+            key = (*names, (method, ""))
+            plan = self._plans.get(key)
+        except (TypeError, ValueError) as error:
+            raise ProximityError(f"pairs must be a list of (name, name): {error}") from None
+        if plan is None:
+            for a, b in names:
+                if a == b:
+                    raise ProximityError(f"body {a!r} cannot be paired with itself")
+            plan = Plan([(self._body(a).slot, self._body(b).slot) for a, b in names], names)
+            if len(self._plans) >= _KEPT_PLANS:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = plan
+        return plan
+
+
+def distance(a: Mesh, b: Mesh, method: str = "auto") -> Proximity:
+    """The signed distance between two meshes in one frame, named "a" and "b" in the result."""
+    scene = Scene()
+    scene.add("a", a, rigid=True)
+    scene.add("b", b, rigid=True)
+    return scene.distances([("a", "b")], method=method)[0]
+
+
+def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
+    check_mesh(mesh)
+    kind = mesh.given_kind or old.kind
+    if old.rigid and mesh.kind is kind:
+        return rigid_geometry(mesh)
+    return Geometry(mesh, old.rigid, kind)
+
+
+def _limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
+    limits = np.empty(count)
+    try:
+        limits[:] = within
+    except (TypeError, ValueError):
+        limits = np.array([math.nan])
+    if np.isnan(limits).any():
+        raise ProximityError(f"within must be a distance, or one for each of {count} pairs, not {within!r}")
+    return limits
+
+
+def warm_up(device: str | None = None) -> None:
+    """Compile or load every kernel now, so that no query waits. A device adds the field's."""
+    corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], float)
+    faces = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    # Open, with a void, so that every kernel of the inside test runs.
+    hollow = Mesh(
+        np.vstack([corners, 0.1 + 0.1 * corners]), np.vstack([faces[:3], 4 + faces[:, ::-1]]), Kind.SOLID
+    )
+    tool = Mesh(corners + 0.2, faces)
+    scene = Scene()
+    scene.add("tool", tool, rigid=True)
+    scene.add("tissue", hollow)
+    scene.update("tissue", vertices=1.1 * hollow.vertices)
+    if device is not None:
+        field = DistanceField(tool, 0.25, device, cache=False)
+        field.sample([[0, 0, 0], [9, 9, 9]])
+        scene.set_field("tool", field)
+    scene.wrenches([("tool", "tissue")], PenaltyLaw())
