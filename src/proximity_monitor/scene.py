@@ -65,7 +65,9 @@ class Scene:
     def kind(self, name: str) -> Kind:
         return self._body(name).geometry.kind
 
-    def add(self, name: str, mesh: Mesh, rigid: bool = False, pose: ArrayLike | None = None) -> None:
+    def add(
+        self, name: str, mesh: Mesh, rigid: bool = False, pose: ArrayLike | None = None
+    ) -> None:
         """`pose` places the mesh's frame in the world, for rigid and deforming bodies alike."""
         with naming(f"body {name!r}"):
             if not isinstance(name, str):
@@ -214,7 +216,9 @@ def _limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
     except (TypeError, ValueError):
         limits = np.array([math.nan])
     if np.isnan(limits).any():
-        raise ProximityError(f"within must be a distance, or one for each of {count} pairs, not {within!r}")
+        raise ProximityError(
+            f"within must be a distance, or one for each of {count} pairs, not {within!r}"
+        )
     return limits
 
 
@@ -224,7 +228,9 @@ def warm_up(device: str | None = None) -> None:
     faces = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
     # Open, with a void, so that every kernel of the inside test runs.
     hollow = Mesh(
-        np.vstack([corners, 0.1 + 0.1 * corners]), np.vstack([faces[:3], 4 + faces[:, ::-1]]), Kind.SOLID
+        np.vstack([corners, 0.1 + 0.1 * corners]),
+        np.vstack([faces[:3], 4 + faces[:, ::-1]]),
+        Kind.SOLID,
     )
     tool = Mesh(corners + 0.2, faces)
     scene = Scene()

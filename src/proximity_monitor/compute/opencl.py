@@ -27,7 +27,9 @@ def _devices() -> list[Any]:
         return []
     found = []
     for platform in _unless_failing(cl.get_platforms):
-        found += [d for d in _unless_failing(platform.get_devices) if d.available and d.compiler_available]
+        found += [
+            d for d in _unless_failing(platform.get_devices) if d.available and d.compiler_available
+        ]
     return sorted(found, key=lambda device: not _is_gpu(device))
 
 

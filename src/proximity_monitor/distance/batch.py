@@ -99,7 +99,13 @@ def put(shapes: Shapes, slot: int, shape: Shape) -> None:
 
 @kernel
 def _by_hashing(
-    a: Shape, b: Shape, a_to_b: Transform, start: Witness, precision: Precision, budget: float, counts: Ints
+    a: Shape,
+    b: Shape,
+    a_to_b: Transform,
+    start: Witness,
+    precision: Precision,
+    budget: float,
+    counts: Ints,
 ) -> tuple[Witness, bool]:
     """The distance between the surfaces, if their hulls are apart and the budget suffices."""
     hulls = hull_bounds(a, b, a_to_b, start.distance + precision.rounding, counts)
@@ -112,7 +118,9 @@ def _by_hashing(
 
 
 @inner
-def _record(pairs: Pairs, pair: int, a: Shape, b: Shape, b_to_world: Transform, answer: Answer) -> None:
+def _record(
+    pairs: Pairs, pair: int, a: Shape, b: Shape, b_to_world: Transform, answer: Answer
+) -> None:
     witness, values, labels = answer.witness, pairs.values, pairs.labels
     values[pair, DISTANCE], values[pair, ERROR] = witness.distance, answer.error
     store(values, pair, POINT_A, apply(b_to_world, witness.point_a))
@@ -136,7 +144,14 @@ def _still_holds(pairs: Pairs, pair: int, bodies: Bodies, limit: float) -> bool:
 
 @kernel
 def _solve_pair(
-    a: Shape, b: Shape, bodies: Bodies, pairs: Pairs, pair: int, limit: float, method: int, scratch: Scratch
+    a: Shape,
+    b: Shape,
+    bodies: Bodies,
+    pairs: Pairs,
+    pair: int,
+    limit: float,
+    method: int,
+    scratch: Scratch,
 ) -> bool:
     """Fill one row of `pairs`, or return False if that needs a tree which is not built."""
     slot_a, slot_b, memory = pairs.bodies[pair, 0], pairs.bodies[pair, 1], pairs.memory
@@ -152,7 +167,9 @@ def _solve_pair(
     fresh = (bodies.fresh[slot_a] and not has_tree(a)) or (bodies.fresh[slot_b] and not has_tree(b))
     hashed = False
     if method == GJK_HASH or (method == AUTO and fresh):
-        budget = math.inf if method == GJK_HASH else _HASH_BUDGET * (len(a.triangles) + len(b.triangles))
+        budget = (
+            math.inf if method == GJK_HASH else _HASH_BUDGET * (len(a.triangles) + len(b.triangles))
+        )
         surface, hashed = _by_hashing(a, b, a_to_b, surface, precision, budget, counts)
     if hashed and not unbounded:
         answer = apart(surface, precision.error)
@@ -167,7 +184,10 @@ def _solve_pair(
 
     counts[BY_GJK_HASH if hashed else BY_TREE] += 1
     _record(pairs, pair, a, b, b_to_world, answer)
-    memory[pair, VERSION_A], memory[pair, VERSION_B] = bodies.versions[slot_a], bodies.versions[slot_b]
+    memory[pair, VERSION_A], memory[pair, VERSION_B] = (
+        bodies.versions[slot_a],
+        bodies.versions[slot_b],
+    )
     if surface.triangle_a >= 0:
         memory[pair, GUESS_A], memory[pair, GUESS_B] = surface.triangle_a, surface.triangle_b
     return True
@@ -214,7 +234,11 @@ def report(pairs: Pairs, within: Floats, nearest: Floats) -> tuple[Floats, Ints]
     for pair in range(len(values)):
         limit = max(within[pair], nearest[pairs.bodies[pair, 1]], 0.0)
         if labels[pair, STATUS] == EXACT and values[pair, DISTANCE] > limit:
-            labels[pair, TRIANGLE_A], labels[pair, TRIANGLE_B], labels[pair, STATUS] = -1, -1, BEYOND
+            labels[pair, TRIANGLE_A], labels[pair, TRIANGLE_B], labels[pair, STATUS] = (
+                -1,
+                -1,
+                BEYOND,
+            )
             for column in (POINT_A, POINT_B, NORMAL):
                 store(values, pair, column, NOWHERE)
     return values, labels

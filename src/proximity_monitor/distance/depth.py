@@ -81,7 +81,9 @@ def deepest_point(
         scratch.counts[DEPTH_STEPS] += 1
         region, size = pop(queue, size)
         if region.node >= 0:
-            size = _open_node(guest, host, search, region, best.distance + search.gap, size, scratch)
+            size = _open_node(
+                guest, host, search, region, best.distance + search.gap, size, scratch
+            )
         else:
             best, size = _refine_piece(host, search.gap, region, best, size, scratch)
     return best, max(best.distance, scratch.settled[0], queue[0, BOUND] if size else 0.0), True
@@ -89,7 +91,13 @@ def deepest_point(
 
 @inner
 def _open_node(
-    guest: Shape, host: Shape, search: Search, region: Region, enough: float, size: int, scratch: Scratch
+    guest: Shape,
+    host: Shape,
+    search: Search,
+    region: Region,
+    enough: float,
+    size: int,
+    scratch: Scratch,
 ) -> int:
     """Queue the children or the triangles of a node, unless all of it is too shallow."""
     tree = guest.tree
@@ -97,7 +105,11 @@ def _open_node(
     if host.rule == ENCLOSED and squared_gap(box, box_at(host.tree, 0)) > 0.0:
         return size
     clear, nearest, near = nearest_point(host, box.centre, region.near, scratch.stack)
-    bound, radius, buried = min(region.bound, farthest_in_box(box, nearest)), norm(box.half), region.buried
+    bound, radius, buried = (
+        min(region.bound, farthest_in_box(box, nearest)),
+        norm(box.half),
+        region.buried,
+    )
     if not buried and radius - clear < bound and not near_shadow_edge(host, box.centre, radius):
         if is_inside(host, box.centre, scratch.stack):
             buried = radius < clear
@@ -182,7 +194,9 @@ def _split_piece(
     sides = ZERO
     # A cut by a much smaller triangle settles little, and leaves slivers.
     if farthest_corner(piece, piece[0]) < 4.0 * farthest_corner(guide, guide[0]):
-        sides = plateau_sides(piece, near, enough, slack) if cutter < 0 else plane_sides(piece, guide)
+        sides = (
+            plateau_sides(piece, near, enough, slack) if cutter < 0 else plane_sides(piece, guide)
+        )
     first, second = halves(piece)
     parts, count = (first, second, second), 2
     if straddles(sides, slack):
@@ -191,6 +205,8 @@ def _split_piece(
         part = parts[index]
         height, _ = peak(part, corner_distances(part, near), corner_distances(part, also_near))
         bound = min(height, region.bound)
-        found = Region(bound, region.node, region.triangle, part, region.near, region.also_near, region.buried)
+        found = Region(
+            bound, region.node, region.triangle, part, region.near, region.also_near, region.buried
+        )
         size = offer(scratch, size, found, enough)
     return size

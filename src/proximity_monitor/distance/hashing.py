@@ -67,7 +67,9 @@ class Table(NamedTuple):
 
 
 @kernel
-def _layer(shape: Shape, to_b: Transform, axes: Axes, side: float, depth: float, support: Corners) -> Layer:
+def _layer(
+    shape: Shape, to_b: Transform, axes: Axes, side: float, depth: float, support: Corners
+) -> Layer:
     """The triangles within `depth` of the body's extreme along z (`side` 1) or against it (-1)."""
     vertices, triangles = shape.vertices, shape.triangles
     turn = (unrotate(to_b[0], axes[0]), unrotate(to_b[0], axes[1]), unrotate(to_b[0], axes[2]))
@@ -164,7 +166,9 @@ def _squared_gap(a: Floats, item_a: int, b: Floats, item_b: int) -> float:
 
 
 @inner
-def _neighbours(table: Table, boxes: Floats, query: int, reach: float, seen: Ints, out: Ints) -> int:
+def _neighbours(
+    table: Table, boxes: Floats, query: int, reach: float, seen: Ints, out: Ints
+) -> int:
     """List in `out` each hashed triangle that may be within `reach` sideways, once."""
     buckets, count = len(table.starts) - 3, 0
     cells = _cells(boxes, query, reach, table.cell)

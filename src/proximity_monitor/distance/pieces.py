@@ -90,7 +90,10 @@ def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
             t = triangle_at(host.vertices, host.triangles, tree.order[place])
-            if straddles(plane_sides(piece, t), slack) and closest_on_triangles(piece, t)[0] <= slack:
+            if (
+                straddles(plane_sides(piece, t), slack)
+                and closest_on_triangles(piece, t)[0] <= slack
+            ):
                 return np.int64(tree.order[place])
     return np.int64(-1)
 

@@ -69,4 +69,6 @@ def pop(queue: Floats, size: int) -> tuple[Region, int]:
         _copy(queue, child, slot)
         slot = child
     _copy(queue, size, slot)
-    return Region(bound, int(node), int(triangle), piece, int(near), int(also_near), buried > 0), size
+    return Region(
+        bound, int(node), int(triangle), piece, int(near), int(also_near), buried > 0
+    ), size

@@ -89,13 +89,17 @@ def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stac
     if host.rule == NO_INSIDE or host.rule == SHADOWED:
         return host.rule == SHADOWED
     for seed in guest.seeds:
-        if is_inside(host, apply(guest_to_host, row(guest.vertices, guest.triangles[seed, 0])), stack):
+        if is_inside(
+            host, apply(guest_to_host, row(guest.vertices, guest.triangles[seed, 0])), stack
+        ):
             return True
     return False
 
 
 @inner
-def _share_interior(guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack) -> bool:
+def _share_interior(
+    guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack
+) -> bool:
     """Whether a triangle of the guest has both bodies' material just behind it.
 
     Solids that coincide have no surface inside one another, so no depth search finds them.
@@ -104,7 +108,9 @@ def _share_interior(guest: Shape, host: Shape, guest_to_host: Transform, gap: fl
         t = triangle_at(guest.vertices, guest.triangles, seed)
         for side in (-2.0 * gap, 2.0 * gap):
             point = step(centroid(t), unit(area_normal(t)), side)
-            if is_inside(guest, point, stack) and is_inside(host, apply(guest_to_host, point), stack):
+            if is_inside(guest, point, stack) and is_inside(
+                host, apply(guest_to_host, point), stack
+            ):
                 return True
     return False
 
@@ -152,13 +158,17 @@ def _overlap(
             best = found
             if not a_is_guest:
                 ends = apply(a_to_b, found.point_a), apply(a_to_b, found.point_b)
-                best = swapped(Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b))
+                best = swapped(
+                    Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b)
+                )
     return best, upper, finished
 
 
 @inline
 def _at(distance: float, witness: Witness) -> Witness:
-    return Witness(distance, witness.point_a, witness.point_b, witness.triangle_a, witness.triangle_b)
+    return Witness(
+        distance, witness.point_a, witness.point_b, witness.triangle_a, witness.triangle_b
+    )
 
 
 @inner
@@ -171,10 +181,14 @@ def signed(
     sheet = a.rule == NO_INSIDE or b.rule == NO_INSIDE
     if not meet:
         boxed = not (is_unbounded(a) or is_unbounded(b))
-        if boxed and squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0)) > error**2:
+        if (
+            boxed
+            and squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0)) > error**2
+        ):
             return apart(surface, error)
         if not (
-            _may_lie_in(a, b, a_to_b, scratch.stack) or _may_lie_in(b, a, inverse(a_to_b), scratch.stack)
+            _may_lie_in(a, b, a_to_b, scratch.stack)
+            or _may_lie_in(b, a, inverse(a_to_b), scratch.stack)
         ):
             return apart(surface, error)
 
@@ -190,12 +204,19 @@ def signed(
         if not meet:
             return apart(surface, error + upper)
 
-    shared = not sheet and (a.rule == ENCLOSED or b.rule == ENCLOSED) and (
-        _share_interior(a, b, a_to_b, gap, scratch.stack)
-        or _share_interior(b, a, inverse(a_to_b), gap, scratch.stack)
+    shared = (
+        not sheet
+        and (a.rule == ENCLOSED or b.rule == ENCLOSED)
+        and (
+            _share_interior(a, b, a_to_b, gap, scratch.stack)
+            or _share_interior(b, a, inverse(a_to_b), gap, scratch.stack)
+        )
     )
     distance = surface.distance if surface.distance > rounding else 0.0
     normal = _touching_normal(a, b, a_to_b, surface, precision, scratch)
     return Answer(
-        _at(-DEPTH_ERROR if shared else distance, surface), normal, error + gap * (not sheet), np.int64(EXACT)
+        _at(-DEPTH_ERROR if shared else distance, surface),
+        normal,
+        error + gap * (not sheet),
+        np.int64(EXACT),
     )

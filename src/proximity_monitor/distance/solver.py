@@ -85,7 +85,9 @@ class Solver:
             batch.put(self._shapes, slot, shape)
             self._listed[slot] = shape
 
-    def solve(self, plan: Plan, within: Floats, method: str, always_nearest: bool) -> list[Proximity]:
+    def solve(
+        self, plan: Plan, within: Floats, method: str, always_nearest: bool
+    ) -> list[Proximity]:
         """`within` has one limit for each pair of `plan`."""
         if not plan.names:
             self.statistics = Statistics()
@@ -101,7 +103,9 @@ class Solver:
         order = pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         how, place, built = METHODS.index(method), -1, 0
         while True:
-            place = batch.solve(self._shapes, bodies, pairs, order, place, within, nearest, how, scratch)
+            place = batch.solve(
+                self._shapes, bodies, pairs, order, place, within, nearest, how, scratch
+            )
             if place < 0:
                 break
             for slot in pairs.bodies[order[place]].tolist():
@@ -112,11 +116,33 @@ class Solver:
         return _proximities(plan.names, *batch.report(pairs, within, nearest))
 
 
-def _proximities(names: Sequence[tuple[str, str]], values: Floats, labels: batch.Ints) -> list[Proximity]:
+def _proximities(
+    names: Sequence[tuple[str, str]], values: Floats, labels: batch.Ints
+) -> list[Proximity]:
     vectors = iter(values[:, batch.POINT_A :].reshape(-1, 3))
     return [
-        Proximity(distance, point_a, point_b, normal, triangle_a, triangle_b, a, b, _STATUSES[status], error)
-        for (distance, error), point_a, point_b, normal, (triangle_a, triangle_b, status), (a, b) in zip(
-            values[:, : batch.POINT_A].tolist(), vectors, vectors, vectors, labels.tolist(), names, strict=True
+        Proximity(
+            distance,
+            point_a,
+            point_b,
+            normal,
+            triangle_a,
+            triangle_b,
+            a,
+            b,
+            _STATUSES[status],
+            error,
+        )
+        for (distance, error), point_a, point_b, normal, (triangle_a, triangle_b, status), (
+            a,
+            b,
+        ) in zip(
+            values[:, : batch.POINT_A].tolist(),
+            vectors,
+            vectors,
+            vectors,
+            labels.tolist(),
+            names,
+            strict=True,
         )
     ]

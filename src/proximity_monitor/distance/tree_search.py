@@ -8,7 +8,15 @@ from proximity_monitor.compute.jit import inline, inner
 from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.tree import CHILD, END, START, VERTEX_END, VERTEX_START, Tree, box_at
+from proximity_monitor.geometry.tree import (
+    CHILD,
+    END,
+    START,
+    VERTEX_END,
+    VERTEX_START,
+    Tree,
+    box_at,
+)
 from proximity_monitor.geometry.triangles import triangle_at
 from proximity_monitor.geometry.vectors import (
     Transform,
@@ -130,7 +138,10 @@ def _search_leaves(
         if bottom - top - lift > best.distance:
             return best
 
-    first_a, first_b = np.uint64(a.tree.nodes[leaf_a, START]), np.uint64(b.tree.nodes[leaf_b, START])
+    first_a, first_b = (
+        np.uint64(a.tree.nodes[leaf_a, START]),
+        np.uint64(b.tree.nodes[leaf_b, START]),
+    )
     count_a, count_b = a.tree.nodes[leaf_a, END] - first_a, b.tree.nodes[leaf_b, END] - first_b
     for j in range(count_b):
         heights[_BOTTOMS, j] = least(_corner_heights(b.tree, first_b + j, heights, _B))

@@ -125,7 +125,9 @@ def _never_nearest(away: Vec, clear: float, nearest_away: Vec, axes: Axes, cell:
     if distance <= clear:
         return False
     bend = radius * radius / (2.0 * clear)
-    tilt = absolute(rotate(axes, sub(scale(away, 1.0 / distance), scale(nearest_away, 1.0 / clear))))
+    tilt = absolute(
+        rotate(axes, sub(scale(away, 1.0 / distance), scale(nearest_away, 1.0 / clear)))
+    )
     return distance - clear > _HALF * cell * (tilt[0] + tilt[1] + tilt[2]) + bend
 
 
@@ -142,7 +144,13 @@ def _away_from(box: Box, point: Vec) -> Vec:
 
 @inner
 def _unsigned(
-    shape: Shape, centre: Vec, axes: Axes, cell: float, nodes: Floats32, squared: Floats32, stack: Stack
+    shape: Shape,
+    centre: Vec,
+    axes: Axes,
+    cell: float,
+    nodes: Floats32,
+    squared: Floats32,
+    stack: Stack,
 ) -> None:
     """Write the squared distances, in cells, of the brick around `centre`."""
     tree = shape.tree
@@ -204,12 +212,18 @@ def fill_bricks(shape: Shape, frame: Floats, cell: float, bricks: Floats, values
                         break
             if not side:
                 offset = (nodes[0, node] * cell, nodes[1, node] * cell, nodes[2, node] * cell)
-                side = -1.0 if is_inside(shape, add(centre, unrotate(corner[0], offset)), stack) else 1.0
+                side = (
+                    -1.0
+                    if is_inside(shape, add(centre, unrotate(corner[0], offset)), stack)
+                    else 1.0
+                )
             values[brick, node] = side * distance
 
 
 @kernel
-def mark_bricks(shape: Shape, frame: Floats, cell: float, band: float, table: NDArray[np.int32]) -> None:
+def mark_bricks(
+    shape: Shape, frame: Floats, cell: float, band: float, table: NDArray[np.int32]
+) -> None:
     """Set `table` to 0 for bricks in the body or within `band` cells of it, else as `Grid` says."""
     corner, stack = transform_of(frame), np.empty(MAX_STACK, np.uint32)
     guess = np.int64(0)

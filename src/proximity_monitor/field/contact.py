@@ -64,7 +64,9 @@ class Contact:
         point = self._pose[:3, 3] + self._from_origin(self._totals[sampling.POINT : sampling.SLOPE])
         triangle = int(self._surface.geometry.shape.owners[self.triangle])
         on_body = point - distance * normal
-        return Proximity(distance, on_body, point, normal, -1, triangle, *names, Status.APPROXIMATE, self._error)
+        return Proximity(
+            distance, on_body, point, normal, -1, triangle, *names, Status.APPROXIMATE, self._error
+        )
 
     def wrench(self, law: PenaltyLaw, closest: Proximity) -> PenaltyWrench:
         """The weighted mean of the samples' springs: the paper's equations 14 and 15."""
@@ -76,7 +78,9 @@ class Contact:
             result.force = newtons * self._vector(sampling.FORCE)
             # The grid's axes may be left-handed, which would turn the kernel's cross products over.
             twist = newtons * cell * np.linalg.det(self._axes) * self._vector(sampling.TORQUE)
-            result.torque = twist + np.cross(self._from_origin(self._grid.body.mean(axis=0)), result.force)
+            result.torque = twist + np.cross(
+                self._from_origin(self._grid.body.mean(axis=0)), result.force
+            )
         return result
 
     def _sees_all(self, law: PenaltyLaw, closest: Proximity) -> bool:

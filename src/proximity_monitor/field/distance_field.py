@@ -66,7 +66,9 @@ class DistanceField:
     def _build(self, margin: float) -> None:
         build = cached_grid if self._cache else build_grid
         grid = build(self._mesh, self._given_cell, float(margin), self._dense)
-        self._sampler = NumbaSampler(grid) if self._device is None else OpenclSampler(grid, self._device)
+        self._sampler = (
+            NumbaSampler(grid) if self._device is None else OpenclSampler(grid, self._device)
+        )
         self._grid, self._margin = grid, margin
 
     @property
@@ -103,7 +105,9 @@ class DistanceField:
             values[beyond] = signed_distances(self._geometry.with_tree(), points[beyond])
         return values
 
-    def closest(self, mesh: Mesh, pose: ArrayLike | None = None, *, exact: bool = True) -> Proximity:
+    def closest(
+        self, mesh: Mesh, pose: ArrayLike | None = None, *, exact: bool = True
+    ) -> Proximity:
         """The field's body at `pose` is body a, and `mesh`, in the world frame, is body b.
 
         The device finds the closest sample, from which an exact search then starts. Without
@@ -121,10 +125,17 @@ class DistanceField:
         """What the field's body at `pose` feels from `mesh`, about its origin, in world axes."""
         placed = _IDENTITY if pose is None else as_pose(pose)
         surface = self._surface_of(mesh)
-        return self._wrench(placed, surface, _IDENTITY, law, self._search(placed, surface, math.inf))
+        return self._wrench(
+            placed, surface, _IDENTITY, law, self._search(placed, surface, math.inf)
+        )
 
     def _wrench(
-        self, pose: Floats, surface: Surface, surface_pose: Floats, law: PenaltyLaw, closest: Proximity
+        self,
+        pose: Floats,
+        surface: Surface,
+        surface_pose: Floats,
+        law: PenaltyLaw,
+        closest: Proximity,
     ) -> PenaltyWrench:
         if not isinstance(law, PenaltyLaw):
             raise ProximityError(f"expected a PenaltyLaw, not {type(law).__name__}")
@@ -135,7 +146,9 @@ class DistanceField:
             self._build(law.margin)
         return self._contact(pose, surface, surface_pose, law.margin).wrench(law, closest)
 
-    def _contact(self, pose: Floats, surface: Surface, surface_pose: Floats, margin: float) -> Contact:
+    def _contact(
+        self, pose: Floats, surface: Surface, surface_pose: Floats, margin: float
+    ) -> Contact:
         return Contact(self._grid, self._sampler, pose, surface, surface_pose, margin)
 
     def _surface_of(self, mesh: Mesh) -> Surface:

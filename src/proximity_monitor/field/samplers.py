@@ -33,7 +33,9 @@ class NumbaSampler:
     def interpolate(self, points: Floats) -> Floats:
         return interpolate(self._grid, points)
 
-    def reduce(self, surface: Surface, to_grid: Floats, margin: float, reach: float) -> tuple[Floats, int]:
+    def reduce(
+        self, surface: Surface, to_grid: Floats, margin: float, reach: float
+    ) -> tuple[Floats, int]:
         return sampling.reduce_surface(
             self._grid, surface.vertices, surface.triangles, surface.sides, to_grid, margin, reach
         )
@@ -69,11 +71,15 @@ class OpenclSampler:
         with device.reporting():
             given, result = device.upload(points.astype(np.float32)), device.allocate(values.nbytes)
             groups = -(-len(points) // self.group_size)
-            self._launch(self._interpolate, groups, *self._grid, given, np.uint32(len(points)), result)
+            self._launch(
+                self._interpolate, groups, *self._grid, given, np.uint32(len(points)), result
+            )
             device.cl.enqueue_copy(device.queue, values, result)
         return values.astype(np.float64)
 
-    def reduce(self, surface: Surface, to_grid: Floats, margin: float, reach: float) -> tuple[Floats, int]:
+    def reduce(
+        self, surface: Surface, to_grid: Floats, margin: float, reach: float
+    ) -> tuple[Floats, int]:
         device, count, totals = self._device, len(surface.triangles), np.empty(1, _TOTALS)
         groups = -(-count // (self.group_size * _TRIANGLES_PER_ITEM))
         with device.reporting():
@@ -93,6 +99,14 @@ class OpenclSampler:
                 shared,
                 self._partial,
             )
-            self._launch(self._merge, 1, self._partial, np.uint32(groups), np.float32(reach), shared, self._result)
+            self._launch(
+                self._merge,
+                1,
+                self._partial,
+                np.uint32(groups),
+                np.float32(reach),
+                shared,
+                self._result,
+            )
             device.cl.enqueue_copy(device.queue, totals, self._result)
         return totals["values"][0].astype(np.float64), int(totals["triangle"][0])

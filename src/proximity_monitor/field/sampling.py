@@ -83,7 +83,9 @@ def _accumulate(totals: Floats, column: int, v: Vec) -> None:
 
 
 @inline
-def _add_contact(totals: Floats, t: Triangle, side: int, arm: Vec, depth: float, slope: Vec) -> None:
+def _add_contact(
+    totals: Floats, t: Triangle, side: int, arm: Vec, depth: float, slope: Vec
+) -> None:
     normal = area_normal(t)
     area, facing = 0.5 * norm(normal), -dot(unit(normal), slope)
     facing = abs(facing) if side == TWO_SIDED else max(side * facing, 0.0)
@@ -133,9 +135,15 @@ def reduce_surface(
                     waiting += 1
                     continue
                 if stored and value < margin and sides[index]:
-                    _add_contact(totals, piece, sides[index], sub(centre, middle), margin - value, slope)
+                    _add_contact(
+                        totals, piece, sides[index], sub(centre, middle), margin - value, slope
+                    )
             if not waiting:
                 break
             waiting -= 1
-            piece = (row_at(stack, waiting, 0), row_at(stack, waiting, 3), row_at(stack, waiting, 6))
+            piece = (
+                row_at(stack, waiting, 0),
+                row_at(stack, waiting, 3),
+                row_at(stack, waiting, 6),
+            )
     return totals, closest

@@ -25,7 +25,9 @@ class Surface:
         if self.triangles is not shape.triangles:
             self.triangles, self._fixed_buffers = shape.triangles, None
             sides = np.sign(shape.weights) * (-1 if shape.rule == EXCLUDED else 1)
-            self.sides = (TWO_SIDED * abs(sides) if shape.rule == NO_INSIDE else sides).astype(np.int8)
+            self.sides = (TWO_SIDED * abs(sides) if shape.rule == NO_INSIDE else sides).astype(
+                np.int8
+            )
         if self._revision != self.geometry.revision:
             self._revision, self._vertex_buffer = self.geometry.revision, None
             # Measured from one of them, float32 vertices are as good far from the origin as near.

@@ -148,7 +148,11 @@ def _triangulate(points: Floats) -> Ints:
         first, last = spans[waiting, 0], spans[waiting, 1]
         if last - first > 1:
             middle = apex[first, last]
-            result[made, 0], result[made, 1], result[made, 2] = kept[first], kept[middle], kept[last]
+            result[made, 0], result[made, 1], result[made, 2] = (
+                kept[first],
+                kept[middle],
+                kept[last],
+            )
             spans[waiting, 1], spans[waiting + 1, 0], spans[waiting + 1, 1] = middle, middle, last
             made, waiting = made + 1, waiting + 2
     return result

@@ -118,9 +118,7 @@ class MonitorNode(LifecycleNode):
     def _load(self, settings: Settings) -> "_Running":
         health = Health(self, settings.rate)
         inputs = Inputs(settings, health.refused)
-        self.get_logger().info(
-            "loading kernels; the first start compiles them, in about a minute"
-        )
+        self.get_logger().info("loading kernels; the first start compiles them, in about a minute")
         cycle, device = self.make_cycle(inputs)
         cycle.prepare(self.get_logger().info)
         return _Running(cycle, device, health, Subscriptions(self, inputs, health.failed))
