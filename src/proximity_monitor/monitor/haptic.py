@@ -43,7 +43,7 @@ class HapticCycle(Cycle):
         name = body.source.name
         cell = (self._settings.robots.get(name) or self._settings.tools[name]).cell
         with naming(f"the distance field of {body.name}"):
-            return DistanceField(body.mesh, cell, self._settings.device, self._margin)
+            return DistanceField(body.mesh, cell, self._settings.device, margin=self._margin)
 
     def _added(self, body: Body) -> None:
         # Geometry of zero size is a point, which has distances but no field.
