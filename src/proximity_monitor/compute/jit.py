@@ -8,12 +8,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from proximity_monitor.compute.cache import cache_folder, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
+
+# Casts for kernels, typed as the plain numbers that they are there. An unsigned index spares the
+# test for a negative one, and a cast constant keeps numba from compiling its callee once per value.
+int64 = cast(Callable[[Any], int], np.int64)
+uint32 = cast(Callable[[Any], int], np.uint32)
+uint64 = cast(Callable[[Any], int], np.uint64)
+float32 = cast(Callable[[Any], float], np.float32)
 
 
 def _compile(function: Function, **options: bool) -> Function:

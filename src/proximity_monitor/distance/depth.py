@@ -8,9 +8,7 @@ middle of a triangle, so triangles are split too.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.pieces import (
     corner_distances,
     cut,
@@ -69,7 +67,7 @@ def deepest_point(
     queue = scratch.queue
     # Inside a closed surface, a triangle is never farther than the nearest side of its box.
     ceiling = least(box_at(host.tree, 0).half) if host.rule == ENCLOSED else math.inf
-    zero = np.int64(0)
+    zero = int64(0)
     scratch.settled[0] = 0.0
     root = Region(ceiling, zero, zero, (ZERO, ZERO, ZERO), zero, zero, False)
     size = offer(scratch, zero, root, best.distance)
@@ -118,7 +116,7 @@ def _open_node(
     if bound <= 0.0:
         return size
 
-    witness, child = _host_triangle(host, near), np.int64(tree.nodes[region.node, CHILD])
+    witness, child = _host_triangle(host, near), int64(tree.nodes[region.node, CHILD])
     if child:
         for node in range(child, child + 2):
             part = moved_box(search.guest_to_host, box_at(tree, node))
@@ -127,10 +125,10 @@ def _open_node(
             size = offer(scratch, size, found, enough)
         return size
     for place in range(tree.nodes[region.node, START], tree.nodes[region.node, END]):
-        index = np.int64(tree.order[place])
+        index = int64(tree.order[place])
         piece = moved(search.guest_to_host, triangle_at(guest.vertices, guest.triangles, index))
         reach = min(bound, most(corner_distances(piece, witness)))
-        found = Region(reach, np.int64(-1), index, piece, near, near, buried)
+        found = Region(reach, int64(-1), index, piece, near, near, buried)
         size = offer(scratch, size, found, enough)
     return size
 
@@ -142,7 +140,7 @@ def _refine_piece(
     """Probe a piece where it may be deepest, and queue its parts that could be deeper still."""
     piece, bound, buried, stack = region.piece, region.bound, region.buried, scratch.stack
     near, also_near, slack = region.near, region.also_near, _SLACK * gap
-    cutter = np.int64(-1)
+    cutter = int64(-1)
     if not buried:
         centre = centroid(piece)
         radius = farthest_corner(piece, centre)

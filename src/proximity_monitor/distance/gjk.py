@@ -9,9 +9,7 @@ on the vertices, which holds for any direction.
 import math
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.search import GJK_STEPS
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Shape
@@ -59,7 +57,7 @@ def _support(shape: Shape, direction: Vec) -> int:
         height = dot(row(vertices, vertex), direction)
         if height > farthest:
             farthest, found = height, vertex
-    return np.int64(found)
+    return int64(found)
 
 
 @inline
@@ -91,7 +89,7 @@ def hull_bounds(a: Shape, b: Shape, a_to_b: Transform, limit: float, counts: Int
     The simplex is always a triangle, perhaps a flat one. Keeping a corner that the closest
     point does not need costs nothing, and saves the case analysis.
     """
-    start_a, start_b = np.int64(a.used[0]), np.int64(b.used[0])
+    start_a, start_b = int64(a.used[0]), int64(b.used[0])
     nearest = sub(row(b.vertices, start_b), apply(a_to_b, row(a.vertices, start_a)))
     simplex = (nearest, nearest, nearest)
     from_a, from_b = (start_a, start_a, start_a), (start_b, start_b, start_b)

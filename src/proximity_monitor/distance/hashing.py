@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.gjk import Corners, HullBounds
 from proximity_monitor.distance.search import BOX_TESTS, REHASHES, Witness, nearer_of, past_limit
 from proximity_monitor.geometry.patches import Ints
@@ -103,7 +103,7 @@ def _layer(
         store(boxes, place, _HIGH, add(highest(u, highest(v, w)), shift))
         edges += norm(sub(u, v)) + norm(sub(v, w)) + norm(sub(w, u))
         for corner in range(3):
-            if supports < _MAX_SUPPORTING and np.int64(triangles[index, corner]) in support:
+            if supports < _MAX_SUPPORTING and int64(triangles[index, corner]) in support:
                 supporting[supports] = index
                 supports += 1
                 break

@@ -1,8 +1,6 @@
 """Bounds and cuts for the pieces of triangles that the depth search refines."""
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.geometry.boxes import box_around, squared_gap
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.shape import Shape
@@ -94,8 +92,8 @@ def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int
                 straddles(plane_sides(piece, t), slack)
                 and closest_on_triangles(piece, t)[0] <= slack
             ):
-                return np.int64(tree.order[place])
-    return np.int64(-1)
+                return int64(tree.order[place])
+    return int64(-1)
 
 
 @inner

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, uint64
 from proximity_monitor.distance.search import QUEUE_COLUMNS, Scratch
 from proximity_monitor.geometry.triangles import Triangle
 from proximity_monitor.geometry.vectors import row_at, store
@@ -32,7 +30,7 @@ class Region(NamedTuple):
 @inline
 def _copy(queue: Floats, source: int, target: int) -> None:
     for column in range(QUEUE_COLUMNS):
-        queue[np.uint64(target), column] = queue[np.uint64(source), column]
+        queue[uint64(target), column] = queue[uint64(source), column]
 
 
 @inner

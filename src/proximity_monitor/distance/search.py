@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.shape import Shape
@@ -74,7 +74,7 @@ def new_scratch() -> Scratch:
 
 @inline
 def bound_only(distance: float) -> Witness:
-    return Witness(distance, NOWHERE, NOWHERE, np.int64(-1), np.int64(-1))
+    return Witness(distance, NOWHERE, NOWHERE, int64(-1), int64(-1))
 
 
 @inline
@@ -95,7 +95,7 @@ def nearer_of(
     distance, point_a, point_b = closest_on_triangles(a, b)
     if distance > best.distance:
         return best
-    return Witness(distance, point_a, point_b, np.int64(index_a), np.int64(index_b))
+    return Witness(distance, point_a, point_b, int64(index_a), int64(index_b))
 
 
 @inner

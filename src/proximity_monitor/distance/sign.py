@@ -3,9 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.depth import Search, deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
@@ -79,8 +77,8 @@ def is_unbounded(shape: Shape) -> bool:
 def apart(surface: Witness, error: float) -> Answer:
     normal = unit(sub(surface.point_b, surface.point_a))
     if surface.triangle_a < 0:
-        return Answer(surface, surface.point_a, error, np.int64(BEYOND))
-    return Answer(surface, normal, error, np.int64(EXACT))
+        return Answer(surface, surface.point_a, error, int64(BEYOND))
+    return Answer(surface, normal, error, int64(EXACT))
 
 
 @inner
@@ -145,7 +143,7 @@ def _overlap(
     """`deepest_point` of either surface in the other body, in b's frame."""
     b_to_a = inverse(a_to_b)
     best, upper, finished = bound_only(0.0), 0.0, True
-    # The smaller body goes first: it is usually the deeper, and on a tie it has the plainer way out.
+    # The smaller body goes first: it is usually the deeper, and on a tie has the plainer way out.
     a_first = a.state[SIZE] <= b.state[SIZE]
     for a_is_guest in (a_first, not a_first):
         guest, host = (a, b) if a_is_guest else (b, a)
@@ -195,7 +193,7 @@ def signed(
     if not (meet and sheet):
         scratch.counts[DEPTH_SEARCHES] += 1
         deepest, upper, finished = _overlap(a, b, a_to_b, gap, scratch)
-        status = np.int64(EXACT if finished else CUT_SHORT)
+        status = int64(EXACT if finished else CUT_SHORT)
         if deepest.distance > rounding:
             normal = unit(sub(deepest.point_a, deepest.point_b))
             return Answer(_at(-upper, deepest), normal, error + gap, status)
@@ -218,5 +216,5 @@ def signed(
         _at(-DEPTH_ERROR if shared else distance, surface),
         normal,
         error + gap * (not sheet),
-        np.int64(EXACT),
+        int64(EXACT),
     )

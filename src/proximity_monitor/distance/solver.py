@@ -9,6 +9,7 @@ import numpy as np
 
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.search import new_scratch
+from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry, Shape
 from proximity_monitor.results import METHODS, Floats, Proximity, Status
 
@@ -116,9 +117,7 @@ class Solver:
         return _proximities(plan.names, *batch.report(pairs, within, nearest))
 
 
-def _proximities(
-    names: Sequence[tuple[str, str]], values: Floats, labels: batch.Ints
-) -> list[Proximity]:
+def _proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:
     vectors = iter(values[:, batch.POINT_A :].reshape(-1, 3))
     return [
         Proximity(

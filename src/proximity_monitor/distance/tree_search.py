@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, uint32, uint64
 from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.shape import Shape
@@ -51,7 +49,7 @@ def search_trees(
     culled = math.inf  # The least squared gap that was not looked into.
     while waiting and (best.distance > rounding or best.triangle_a < 0):
         waiting -= 1
-        node_a, node_b = np.uint32(stack[waiting, 0]), np.uint32(stack[waiting, 1])
+        node_a, node_b = uint32(stack[waiting, 0]), uint32(stack[waiting, 1])
         if stack[waiting, 2] > (best.distance + rounding) ** 2:
             culled = lesser(culled, stack[waiting, 2])
             continue
@@ -64,11 +62,11 @@ def search_trees(
             continue
         if child_a and (not child_b or most(box_a.half) > most(box_b.half)):
             first_box = moved_box(a_to_b, box_at(a.tree, child_a))
-            second_box = moved_box(a_to_b, box_at(a.tree, child_a + np.uint32(1)))
+            second_box = moved_box(a_to_b, box_at(a.tree, child_a + uint32(1)))
             other = box_b
             first, second = (child_a + 0.0, node_b + 0.0), (child_a + 1.0, node_b + 0.0)
         else:
-            first_box, second_box = box_at(b.tree, child_b), box_at(b.tree, child_b + np.uint32(1))
+            first_box, second_box = box_at(b.tree, child_b), box_at(b.tree, child_b + uint32(1))
             other = box_a
             first, second = (node_a + 0.0, child_b + 0.0), (node_a + 0.0, child_b + 1.0)
         first_gap, second_gap = squared_gap(first_box, other), squared_gap(second_box, other)
@@ -95,8 +93,8 @@ def _project(
     first = tree.nodes[leaf, VERTEX_START]
     low, high = math.inf, -math.inf
     for slot in range(tree.nodes[leaf, VERTEX_END] - first):
-        height = dot(row(vertices, tree.leaf_vertices[np.uint64(first + slot)]), direction)
-        out[out_row, np.uint64(slot)] = height
+        height = dot(row(vertices, tree.leaf_vertices[uint64(first + slot)]), direction)
+        out[out_row, uint64(slot)] = height
         low, high = lesser(low, height), greater(high, height)
     return low, high
 
@@ -139,8 +137,8 @@ def _search_leaves(
             return best
 
     first_a, first_b = (
-        np.uint64(a.tree.nodes[leaf_a, START]),
-        np.uint64(b.tree.nodes[leaf_b, START]),
+        uint64(a.tree.nodes[leaf_a, START]),
+        uint64(b.tree.nodes[leaf_b, START]),
     )
     count_a, count_b = a.tree.nodes[leaf_a, END] - first_a, b.tree.nodes[leaf_b, END] - first_b
     for j in range(count_b):

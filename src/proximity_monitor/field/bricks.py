@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
 from proximity_monitor.field.grid import BRICK, FLOAT32_ROUNDING, SIDE, Floats32
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
@@ -54,8 +54,6 @@ _HALF = BRICK / 2
 BRICK_RADIUS = _HALF * math.sqrt(3)
 """In cells."""
 
-_f32 = np.float32
-
 
 @inline
 def _frame_of(t: Triangle) -> Axes:
@@ -71,13 +69,13 @@ def _frame_of(t: Triangle) -> Axes:
 
 
 @inline
-def _single(v: Vec) -> tuple[np.float32, np.float32, np.float32]:
-    return _f32(v[0]), _f32(v[1]), _f32(v[2])
+def _single(v: Vec) -> Vec:
+    return float32(v[0]), float32(v[1]), float32(v[2])
 
 
 @inline
 def _squared_to_edge(x: float, y: float, edge_x: float, edge_y: float, per_squared: float) -> float:
-    share = lesser(greater((x * edge_x + y * edge_y) * per_squared, _f32(0.0)), _f32(1.0))
+    share = lesser(greater((x * edge_x + y * edge_y) * per_squared, float32(0.0)), float32(1.0))
     off_x, off_y = x - share * edge_x, y - share * edge_y
     return off_x * off_x + off_y * off_y
 
@@ -90,11 +88,11 @@ def _lower_to(t: Triangle, xs: Floats32, ys: Floats32, zs: Floats32, squared: Fl
     along, across, normal = _single(axes[0]), _single(axes[1]), _single(axes[2])
     origin = _single(rotate(axes, t[0]))
     # In these axes the corners are (0, 0), (base, 0) and (apex_x, apex_y).
-    base, zero, tiny = _f32(norm(sub(t[1], t[0]))), _f32(0.0), _f32(1e-20)
+    base, zero, tiny = float32(norm(sub(t[1], t[0]))), float32(0.0), float32(1e-20)
     apex_x, apex_y, _ = _single(rotate(axes, sub(t[2], t[0])))
     back_x = apex_x - base
-    per_left = _f32(1.0) / (apex_x * apex_x + apex_y * apex_y + tiny)
-    per_right = _f32(1.0) / (back_x * back_x + apex_y * apex_y + tiny)
+    per_left = float32(1.0) / (apex_x * apex_x + apex_y * apex_y + tiny)
+    per_right = float32(1.0) / (back_x * back_x + apex_y * apex_y + tiny)
     for lane in range(_LANES):
         node = (xs[lane], ys[lane], zs[lane])
         x, y = dot(node, along) - origin[0], dot(node, across) - origin[1]
@@ -154,7 +152,7 @@ def _unsigned(
 ) -> None:
     """Write the squared distances, in cells, of the brick around `centre`."""
     tree = shape.tree
-    clear, nearest, _ = nearest_point(shape, centre, np.int64(0), stack)
+    clear, nearest, _ = nearest_point(shape, centre, int64(0), stack)
     nearest_away = sub(centre, nearest)
     scaled = (scale(axes[0], 1.0 / cell), scale(axes[1], 1.0 / cell), scale(axes[2], 1.0 / cell))
     for lane in range(_LANES):
@@ -226,7 +224,7 @@ def mark_bricks(
 ) -> None:
     """Set `table` to 0 for bricks in the body or within `band` cells of it, else as `Grid` says."""
     corner, stack = transform_of(frame), np.empty(MAX_STACK, np.uint32)
-    guess = np.int64(0)
+    guess = int64(0)
     for i in range(table.shape[0]):
         for j in range(table.shape[1]):
             signed, unmeasured = 0.0, math.inf

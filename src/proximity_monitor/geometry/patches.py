@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inner, kernel
+from proximity_monitor.compute.jit import inner, kernel, uint64
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
 from proximity_monitor.geometry.vectors import norm
 from proximity_monitor.results import Floats, Indices
@@ -37,14 +37,14 @@ def first_equal(rows: NDArray[np.uint64]) -> Ints:
     while (1 << bits) < 2 * len(rows):
         bits += 1
     after_index = np.zeros(1 << bits, np.uint32)
-    mask, mixer = np.uint64((1 << bits) - 1), np.uint64(0x9E3779B97F4A7C15)
+    mask, mixer = uint64((1 << bits) - 1), uint64(0x9E3779B97F4A7C15)
     result = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
-        key = np.uint64(0)
+        key = uint64(0)
         for column in range(3):
             key = (key ^ rows[index, column]) * mixer
-            key ^= key >> np.uint64(32)
-        slot = (key * mixer) >> np.uint64(64 - bits)
+            key ^= key >> uint64(32)
+        slot = (key * mixer) >> uint64(64 - bits)
         result[index] = index
         while after_index[slot]:
             other = after_index[slot] - 1
@@ -55,7 +55,7 @@ def first_equal(rows: NDArray[np.uint64]) -> Ints:
             ):
                 result[index] = other
                 break
-            slot = (slot + np.uint64(1)) & mask
+            slot = (slot + uint64(1)) & mask
         else:
             after_index[slot] = index + 1
     return result

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inner, kernel
+from proximity_monitor.compute.jit import inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import ray_meets_box, squared_gap_to_point
 from proximity_monitor.geometry.rays import crossing
 from proximity_monitor.geometry.shape import CRACK, REACH, SIZE, Shape, fit_boxes, ray_direction
@@ -39,7 +39,7 @@ Stack = NDArray[np.uint32]
 def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
     """The distance to the surface, the point there and its triangle, starting from `guess`."""
     tree, vertices, triangles = shape.tree, shape.vertices, shape.triangles
-    found = np.int64(guess)
+    found = int64(guess)
     nearest = closest_on_triangle(point, triangle_at(vertices, triangles, found))
     best = squared_distance(point, nearest)
     stack[0], waiting = 0, 1
@@ -49,7 +49,7 @@ def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[f
         gap = squared_gap_to_point(box_at(tree, node), point)
         while gap < best and tree.nodes[node, CHILD]:
             node = tree.nodes[node, CHILD]
-            other = np.uint32(node + 1)
+            other = uint32(node + 1)
             gap = squared_gap_to_point(box_at(tree, node), point)
             other_gap = squared_gap_to_point(box_at(tree, other), point)
             if other_gap < gap:
@@ -60,14 +60,14 @@ def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[f
         if gap >= best:
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
-            index = tree.order[np.uint64(place)]
+            index = tree.order[uint64(place)]
             t = triangle_at(vertices, triangles, index)
             if least(heights(t, point, sub(nearest, point))) >= best:
                 continue  # Wholly beyond the plane through the nearest point so far.
             candidate = closest_on_triangle(point, t)
             squared = squared_distance(point, candidate)
             if squared < best:
-                best, nearest, found = squared, candidate, np.int64(index)
+                best, nearest, found = squared, candidate, int64(index)
     return math.sqrt(best), nearest, found
 
 
@@ -93,7 +93,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
             waiting += 2
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
-            index = tree.order[np.uint64(place)]
+            index = tree.order[uint64(place)]
             t = triangle_at(shape.vertices, shape.welded, index)
             total += shape.weights[index] * crossing(t, point, axes)
     if shape.rule == SHADOWED:
@@ -127,7 +127,7 @@ def signed_distances(shape: Shape, points: Floats) -> Floats:
     """(n,): the exact distance of each point to the surface, negative inside."""
     fit_boxes(shape)
     stack = np.empty(MAX_STACK, np.uint32)
-    result, triangle = np.empty(len(points)), np.int64(0)
+    result, triangle = np.empty(len(points)), int64(0)
     for index in range(len(points)):
         point = row(points, index)
         distance, _, triangle = nearest_point(shape, point, triangle, stack)

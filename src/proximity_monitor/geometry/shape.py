@@ -29,8 +29,8 @@ from proximity_monitor.results import Floats, Indices, Kind
 
 SIZE, REACH, CRACK, GIRTH, UNFITTED, RAY = range(6)
 """Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; see `Topology`;
-what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; and, in three entries, the
-direction of the inside test's rays."""
+what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; and, in
+three entries, the direction of the inside test's rays."""
 
 _LOOSE_TREE = 2.0
 """A tree is built again once deformation has made its boxes this much larger for the body."""

@@ -59,7 +59,7 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
     same, crack, patches = _weld(vertices, triangles, used, areas)
     welded = same[triangles]
     part = group_parts(patches, len(vertices))
-    part_areas = np.bincount(part + 1, areas)[1:]
+    part_areas = np.bincount(part + 1, areas)[1:].astype(np.float64)
 
     open_for_sure = kind is Kind.SHEET or (
         kind is None and not _mostly_closed(_outlines(vertices, patches, part), part_areas)

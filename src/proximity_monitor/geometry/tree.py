@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import Box, box_between
 from proximity_monitor.geometry.triangles import centroid, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -102,16 +102,16 @@ def refit(tree: Tree, vertices: Floats) -> float:
     nodes, bounds = tree.nodes, tree.bounds
     girth = 0.0
     for from_last in range(len(nodes)):
-        node = np.uint64(len(nodes) - 1 - from_last)
+        node = uint64(len(nodes) - 1 - from_last)
         child = nodes[node, CHILD]
         if child:
-            sibling = child + np.uint32(1)
+            sibling = child + uint32(1)
             low = lowest(row_at(bounds, child, 0), row_at(bounds, sibling, 0))
             high = highest(row_at(bounds, child, 3), row_at(bounds, sibling, 3))
         else:
             low, high = _FAR, scale(_FAR, -1.0)
             for slot in range(nodes[node, VERTEX_START], nodes[node, VERTEX_END]):
-                vertex = row(vertices, tree.leaf_vertices[np.uint64(slot)])
+                vertex = row(vertices, tree.leaf_vertices[uint64(slot)])
                 low, high = lowest(low, vertex), highest(high, vertex)
         store(bounds, node, 0, low)
         store(bounds, node, 3, high)
@@ -155,7 +155,7 @@ def _split(vertices: Floats, triangles: Indices, leaf_size: int) -> tuple[Indice
     nodes[0, END] = count
     made = 1
     for node in range(len(nodes)):
-        start, end = np.int64(nodes[node, START]), np.int64(nodes[node, END])
+        start, end = int64(nodes[node, START]), int64(nodes[node, END])
         if end - start <= leaf_size:
             continue
         low = high = row(centres, start)

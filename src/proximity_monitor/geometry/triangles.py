@@ -5,6 +5,9 @@ need no special case and never give NaN.
 """
 
 import math
+from typing import Any
+
+from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner
 from proximity_monitor.geometry.vectors import (
@@ -24,7 +27,7 @@ from proximity_monitor.geometry.vectors import (
     step,
     sub,
 )
-from proximity_monitor.results import Floats, Indices
+from proximity_monitor.results import Indices
 
 Triangle = tuple[Vec, Vec, Vec]
 
@@ -33,7 +36,7 @@ _SLIVER = 1e-10
 
 
 @inline
-def triangle_at(vertices: Floats, triangles: Indices, index: int) -> Triangle:
+def triangle_at(vertices: NDArray[Any], triangles: Indices, index: int) -> Triangle:
     return (
         row(vertices, triangles[index, 0]),
         row(vertices, triangles[index, 1]),

@@ -1,0 +1,92 @@
+"""Which kind a mesh is, and which points are in it."""
+
+import numpy as np
+import pytest
+import trimesh
+from support import brute_force
+from support.liver_case import public_data
+from support.shapes import MM, ball, box, cube, joined, lump, sheet, soup
+
+import proximity_monitor as pm
+from proximity_monitor.geometry.points import signed_distances
+from proximity_monitor.geometry.shape import rigid_geometry
+
+
+def signed(mesh, points):
+    return signed_distances(rigid_geometry(mesh).with_tree(), np.array(points, float))
+
+
+def without(mesh, dropped, kind=None):
+    return pm.Mesh(mesh.vertices, mesh.triangles[~dropped], kind)
+
+
+def heights(mesh):
+    return brute_force.corners(mesh)[:, :, 2].mean(axis=1) / MM
+
+
+def test_kinds_of_made_shapes():
+    round_ = ball(10, splits=3)
+    assert round_.kind == "solid"
+    assert without(round_, heights(round_) > 9).kind == "solid"
+    assert without(round_, heights(round_) > 0).kind == "sheet"
+    assert sheet(10, cells=4).kind == "sheet"
+    assert soup(brute_force.corners(round_), kind=None).kind == "solid"
+
+
+def test_kinds_of_real_anatomy():
+    surface = public_data("anatomy/sksurgery/voxelisation/intraop_surface.stl")
+    assert pm.load_mesh(surface, units="mm").kind == "sheet"
+    assert pm.load_mesh(public_data("anatomy/hubmap/VH_M_Liver.glb"), units="m").kind == "solid"
+
+
+def test_nothing_is_inside_the_atlas_liver_beyond_its_hull_and_its_middle_is():
+    liver = pm.load_mesh(public_data("anatomy/hubmap/VH_M_Liver.glb"), units="m")
+    low, high = liver.vertices.min(axis=0), liver.vertices.max(axis=0)
+    points = np.random.default_rng(0).uniform(low - 0.04, high + 0.04, (4000, 3))
+    hull = trimesh.convex.convex_hull(liver.vertices)
+    beyond = brute_force.signed_points(pm.Mesh(hull.vertices, hull.faces), points) > 0
+    inside = signed(liver, points) < 0
+    assert not (inside & beyond).any()
+    assert 1.2e-3 < inside.mean() * np.prod(high - low + 0.08) < 2.2e-3  # A liver, in m³.
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_meshes_keep_their_inside(seed):
+    rng = np.random.default_rng(seed)
+    whole = lump(rng, splits=3)
+    points = rng.uniform(-0.015, 0.015, (1000, 3))
+    truth = brute_force.signed_points(whole, points)
+    corners = brute_force.corners(whole)
+    flipped = np.where(rng.random((len(corners), 1, 1)) < 0.4, corners[:, ::-1], corners)
+    for mesh in (
+        whole,
+        soup(flipped, kind=None),
+        soup(corners + rng.normal(size=corners.shape) * 1e-10, kind=None),
+        soup(np.concatenate([corners, flipped[::3], corners[::5, [0, 0, 1]]]), kind=None),
+        without(whole, np.arange(len(corners)) % 97 == 0),
+    ):
+        assert signed(mesh, points) == pytest.approx(truth, abs=1e-9)
+
+
+def test_parts_that_share_a_face_or_an_edge():
+    wall, hinge = joined(cube(10), cube(10, 10)), joined(cube(10), box(10, (10, 10, 0)))
+    points = MM * np.array([[0, 0, 0], [10, 0, 0], [10, 10, 0], [-10, 0, 0]])
+    assert (signed(wall, points) < 0).tolist() == [True, True, False, False]
+    assert (signed(hinge, points) < 0).tolist() == [True, False, True, False]
+
+
+def test_rays_through_vertices_and_edges_count_once():
+    from proximity_monitor.geometry.rays import OBLIQUE
+
+    mesh = ball(10)
+    corners = brute_force.corners(mesh)
+    targets = np.vstack([mesh.vertices, corners[:, :2].mean(axis=1)])
+    points = np.vstack([targets - step * np.array(OBLIQUE) for step in (0.001, 0.03)])
+    assert signed(mesh, points) == pytest.approx(brute_force.signed_points(mesh, points), abs=1e-12)
+
+
+def test_a_gap_in_a_scan_is_not_a_way_through():
+    scan = sheet(30, cells=5)
+    middle = np.abs(brute_force.corners(scan).mean(axis=1)).max(axis=1) < 3 * MM
+    holed = without(scan, middle, "one_sided")
+    assert signed(holed, [[0, 0, -MM], [0, 0, MM]]) == pytest.approx([-MM, MM])
