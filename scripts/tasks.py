@@ -84,9 +84,10 @@ def test(arguments: list[str]) -> None:
 
 def demo(arguments: list[str]) -> None:
     with libraries("plot,pocl" if any(a.startswith("--picture") for a in arguments) else "pocl"):
+        with_ros = "--no-ros" not in arguments
         try:
-            build_package()
-            with_ros = True
+            if with_ros:
+                build_package()
         except SetupError as error:
             dev.say(f"ROS 2 could not be set up ({error}), so the demo runs in one process")
             with_ros = False

@@ -25,6 +25,11 @@ def ros():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def heed_ctrl_c():
+    """A shell starts background jobs, as CI may be, with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def running(*arguments, **variables):
     """Yield the demo once its table has begun, what it said before, and its node processes."""
@@ -35,8 +40,7 @@ def running(*arguments, **variables):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A shell starts background jobs, as CI may be, with Ctrl-C ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     ) as demo:
         try:
             heading = ""
@@ -146,9 +150,28 @@ def test_one_process_draws_a_live_table_in_a_terminal_and_a_picture(tmp_path):
     assert "CPU" in text and "one process" in text
     assert text.count("Clearance") > 5
     check_summary(text)
-    red, _, blue, _ = image.imread(picture).transpose(2, 0, 1)
+    assert picture.stat().st_size < 300_000
+    red, _, blue = image.imread(picture).transpose(2, 0, 1)
     assert (red > blue + 0.2).mean() > 0.1
     assert (blue > red + 0.2).mean() > 0.003
+
+
+def test_ctrl_c_ends_the_first_compilation_quietly(tmp_path):
+    with subprocess.Popen(
+        [*DEMO, "--no-ros", "--device=cpu"],
+        env={**os.environ, "PROXIMITY_MONITOR_CACHE": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=heed_ctrl_c,
+    ) as demo:
+        while demo.poll() is None and not any(tmp_path.rglob("*.nbi")):
+            time.sleep(0.05)
+        demo.send_signal(signal.SIGINT)
+        output, errors = demo.communicate()
+
+    assert (demo.returncode, errors) == (130, "")
+    assert "phase" not in output
 
 
 @pytest.mark.parametrize(

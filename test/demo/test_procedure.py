@@ -40,7 +40,7 @@ def test_the_monitor_reports_what_the_script_does(procedure):
     from proximity_monitor.demo.in_process import InProcessMonitor
 
     monitor, recording = InProcessMonitor(procedure, "cpu"), Recording()
-    for time in (0.0, 2.0, 6.5, 11.0):
+    for time in (0.0, 2.0, *np.linspace(5.8, 7.2, 8), 11.0):
         monitor.send(time, procedure.joints(time), procedure.vertices(time))
         monitor.receive(time, recording, deadline=0.0)
         gaps, forces = recording.latest()
@@ -52,8 +52,15 @@ def test_the_monitor_reports_what_the_script_does(procedure):
         if pressing:
             depth = -gaps["organ"].distance
             assert depth == pytest.approx(PRESS_DEPTH, abs=4e-4)
-            # Two jaws push upward, each with the spring's force at some depth short of the deepest.
-            assert 0.1 < forces["organ"][2] < 2 * 500 * depth
+            # A ball's mean depth is a little under half its deepest, and there are two of them.
+            force = np.linalg.norm(forces["organ"])
+            assert 0.75 * 500 * depth < force < 500 * depth
+            organ = trimesh.Trimesh(
+                procedure.vertices(time)["organ"], procedure.meshes["organ"].triangles
+            )
+            under_jaws = KDTree(organ.vertices).query_ball_point(gaps["organ"].on_structure, 0.01)
+            outward = trimesh.unitize(organ.vertex_normals[under_jaws].mean(axis=0))
+            assert forces["organ"] @ outward > 0.95 * force
 
 
 def test_one_unreliable_link_makes_the_total_force_unknown():

@@ -16,9 +16,9 @@ _TUBE_RINGS = 80
 # Each is a cubic Bezier curve across the unit disc that the organ's upper face is mapped from,
 # with its radius at each end.
 _VESSELS = (
-    ([(-0.55, -0.80), (-0.60, -0.35), (-0.25, -0.35), (-0.18, 0.05)], 0.0036, 0.0028),
-    ([(-0.19, 0.00), (-0.14, 0.35), (0.20, 0.45), (0.62, 0.42)], 0.0027, 0.0013),
-    ([(-0.19, 0.00), (-0.20, 0.25), (-0.45, 0.30), (-0.62, 0.58)], 0.0024, 0.0012),
+    ([(-0.55, -0.80), (-0.60, -0.35), (-0.25, -0.35), (-0.18, 0.10)], 0.0036, 0.0028),
+    ([(-0.20, -0.04), (-0.14, 0.35), (0.20, 0.45), (0.62, 0.42)], 0.0027, 0.0013),
+    ([(-0.20, -0.04), (-0.17, 0.25), (-0.45, 0.30), (-0.62, 0.58)], 0.0024, 0.0012),
 )
 
 
@@ -72,16 +72,21 @@ def _tube(controls: Floats, first_radius: float, last_radius: float) -> Mesh:
     s = np.linspace(0, 1, _TUBE_RINGS)[:, None]
     weights = np.hstack([(1 - s) ** 3, 3 * s * (1 - s) ** 2, 3 * s**2 * (1 - s), s**3])
     centres = upper_face(weights @ controls)
-    radii = first_radius + (last_radius - first_radius) * s
-
     along = np.gradient(centres, axis=0)
-    along /= np.linalg.norm(along, axis=1, keepdims=True)
+    steps = np.linalg.norm(along, axis=1, keepdims=True)
+    along /= steps
+    caps = [centres[0] - steps[0] * along[0] / 2, centres[-1] + steps[-1] * along[-1] / 2]
+
+    radii = first_radius + (last_radius - first_radius) * s
+    # Each end is a hemisphere.
+    to_cap = np.linalg.norm(centres[:, None] - caps, axis=2).min(axis=1, keepdims=True)
+    radii = np.sqrt(radii**2 - np.maximum(radii - to_cap, 0) ** 2)
+
     side = np.cross(along, (0, 0, 1))
     side /= np.linalg.norm(side, axis=1, keepdims=True)
     up = np.cross(along, side)
     angles = np.linspace(0, 2 * np.pi, _TUBE_SIDES, endpoint=False)[:, None, None]
     rings = centres + radii * (np.cos(angles) * side + np.sin(angles) * up)
-    caps = [centres[0] - 0.5 * radii[0] * along[0], centres[-1] + 0.5 * radii[-1] * along[-1]]
 
     here = np.arange(_TUBE_SIDES * _TUBE_RINGS).reshape(_TUBE_SIDES, _TUBE_RINGS)
     beside = np.roll(here, -1, axis=0)

@@ -58,7 +58,7 @@ def live_table(
 
     def show(now: float) -> None:
         nonlocal due
-        if now < due:
+        if now < due or not (recording.gaps and recording.forces):
             return
         if console.is_interactive:
             due = now + _REDRAW_PERIOD

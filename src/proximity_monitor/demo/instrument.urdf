@@ -23,10 +23,12 @@
     </collision>
   </link>
 
+  <!-- Each rod ends high in its ball. A field measures to buried faces too, so a rod that reached
+       the centre would weaken the force from half the radius on. -->
   <link name="left_jaw">
     <collision>
-      <origin xyz="0.002 0 -0.007"/>
-      <geometry><cylinder radius="0.0018" length="0.014"/></geometry>
+      <origin xyz="0.0022 0 -0.0058" rpy="0 -0.1 0"/>
+      <geometry><cylinder radius="0.0016" length="0.012"/></geometry>
     </collision>
     <collision>
       <origin xyz="0.003 0 -0.014"/>
@@ -36,8 +38,8 @@
 
   <link name="right_jaw">
     <collision>
-      <origin xyz="-0.002 0 -0.007"/>
-      <geometry><cylinder radius="0.0018" length="0.014"/></geometry>
+      <origin xyz="-0.0022 0 -0.0058" rpy="0 0.1 0"/>
+      <geometry><cylinder radius="0.0016" length="0.012"/></geometry>
     </collision>
     <collision>
       <origin xyz="-0.003 0 -0.014"/>

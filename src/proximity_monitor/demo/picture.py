@@ -1,5 +1,6 @@
 """Draws a run: the scene at its deepest press, and the distances and forces over time."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.collections import TriMesh
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from proximity_monitor.demo.procedure import PORT, STRUCTURES, URDF, Procedure
@@ -21,10 +23,11 @@ _COLOURS = {"organ": "#c0594c", "vessel": "#3567c2"}
 _STEEL, _DARK_STEEL, _INK, _FORCE = "#c9ced6", "#555c68", "#22262d", "#ffd23f"
 
 # Rows: the picture's right, its up, and toward the viewer.
-_VIEW = Rotation.from_euler("ZX", [8, 57], degrees=True).as_matrix().T
+_VIEW = Rotation.from_euler("ZX", [8, 52], degrees=True).as_matrix().T
 _LIGHT = np.array([-0.35, 0.6, 0.72])
 _FINEST_EDGE = 0.0008
-_ARROW_METRES_PER_NEWTON = 0.05
+_ARROW_METRES_PER_NEWTON = 0.028
+_DPI, _OVERSAMPLING = 125, 3
 
 
 def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
@@ -34,7 +37,7 @@ def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
         raise ProximityError("there is nothing to draw: the monitor gave no distances")
     moment = deepest[0]
 
-    figure = Figure(figsize=(12, 4.8), dpi=160, facecolor="white")
+    figure = Figure(figsize=(12, 4.8), facecolor="white")
     scene = figure.add_axes((0.0, 0.0, 0.58, 1.0))
     _draw_bodies(scene, procedure, moment)
     _annotate(scene, recording, moment)
@@ -45,7 +48,7 @@ def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
         times, distances = recording.distance_series(name).T
         above.plot(times, distances * 1000, color=_COLOURS[name], linewidth=2, label=f"to {name}")
     above.axhline(0, color=_INK, linewidth=0.7)
-    above.legend(frameon=False, loc="upper left", bbox_to_anchor=(0.16, 1.0))
+    above.legend(frameon=False, loc="upper left", bbox_to_anchor=(0.14, 1.0))
     times, forces = recording.force_series("organ").T
     below.plot(times, forces, color=_COLOURS["organ"], linewidth=2)
     below.fill_between(times, forces, color=_COLOURS["organ"], alpha=0.15, linewidth=0)
@@ -55,8 +58,15 @@ def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
         axes.axvline(moment, color=_DARK_STEEL, linewidth=0.8, linestyle=":")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.25)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
+    # matplotlib does not smooth the edges of shaded triangles, so draw large and shrink.
+    large = BytesIO()
+    figure.savefig(large, format="tiff", dpi=_DPI * _OVERSAMPLING)
     try:
-        figure.savefig(path)
+        Image.open(large).convert("RGB").reduce(_OVERSAMPLING).save(path, optimize=True)
     except OSError as error:
         raise ProximityError(f"cannot write {path}: {error.strerror}") from None
 
@@ -129,13 +139,13 @@ def _annotate(axes: Axes, recording: Recording, moment: float) -> None:
     if gap := gaps.get("vessel"):
         ends = np.array([gap.on_link, gap.on_structure]) @ _VIEW[:2].T
         axes.plot(*ends.T, "o-", color="white", linewidth=2, markersize=5)
-        label(f"{gap.distance * 1000:.1f} mm to the vessel", ends.mean(axis=0), (-62, 112))
+        label(f"{gap.distance * 1000:.1f} mm to the vessel", ends.mean(axis=0), (-24, -50))
     if gap := gaps.get("organ"):
         contact = _VIEW[:2] @ gap.on_structure
-        label(f"{-gap.distance * 1000:.1f} mm into the organ", contact, (42, -58))
+        label(f"{-gap.distance * 1000:.1f} mm into the organ", contact, (40, -78))
         if (force := forces.get("organ")) is not None:
-            tail = contact + np.array([0.011, 0.0])
+            tail = contact + np.array([0.014, 0.0])
             head = tail + _VIEW[:2] @ force * _ARROW_METRES_PER_NEWTON
             arrow = {"arrowstyle": "-|>,head_width=0.3", "color": _FORCE, "linewidth": 3}
             axes.annotate("", tuple(head), tuple(tail), arrowprops=arrow)
-            label(f"{np.linalg.norm(force):.2f} N on the jaws", (head + tail) / 2, (88, 22))
+            label(f"{np.linalg.norm(force):.2f} N on the jaws", (head + tail) / 2, (76, -24))

@@ -2,7 +2,6 @@
 
 import math
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ from typing import Protocol
 from rich.console import Console
 
 from proximity_monitor.compute.opencl import describe_device
-from proximity_monitor.demo import display, isolation
+from proximity_monitor.demo import display, isolation, signals
 from proximity_monitor.demo.procedure import STRUCTURES, Procedure
 from proximity_monitor.demo.readings import Recording
 from proximity_monitor.errors import ProximityError
@@ -25,7 +24,7 @@ _ANATOMY_PERIOD = 1 / 30
 _LONGEST_STEP = 0.05
 _SHORTEST_RUN = 1.0
 _START_UP_LIMIT = 900.0
-_WAITING = "Starting the monitor (the first run compiles its kernels, for a minute or two)"
+_WAITING = "Starting the monitor (the first run compiles for a minute or two)"
 
 
 class Monitor(Protocol):
@@ -49,11 +48,9 @@ def run_demo(duration: float, device: str, use_ros: bool, picture: Path | None) 
     triangles = sum(len(mesh.triangles) for mesh in procedure.meshes.values())
     console.out(f"A grasper presses a breathing organ beside a vessel ({triangles:,} triangles).")
     console.out(f"Device:  {describe_device(device)}")
-    # Being told to stop in any way must stop the nodes too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     recording = Recording()
-    with ExitStack() as stack:
+    with signals.unwinding(), ExitStack() as stack:
         monitor = _start(stack, console, procedure, device, use_ros)
         started = time.monotonic()
         with display.live_table(console, procedure, recording) as show:
@@ -85,7 +82,7 @@ def _start(
     monitor: Monitor
     if reason := why_no_ros() if use_ros else "--no-ros was given":
         console.out(f"Monitor: in one process, because {reason}")
-        with display.waiting(console, _WAITING):
+        with signals.exiting(console), display.waiting(console, _WAITING):
             from proximity_monitor.demo.in_process import InProcessMonitor
 
             return InProcessMonitor(procedure, device)
