@@ -91,17 +91,17 @@ def signed_points(mesh, points):
 
 
 def depth(guest, host, tolerance=1e-6):
-    """How deep the guest's surface is in the host, at most `tolerance` short, by quartering."""
+    """How deep the guest's surface is in the host, at most `tolerance` short, by halving."""
     pieces, best = corners(guest), 0.0
     while len(pieces):
         centres = pieces.mean(axis=1)
         depths = -signed_points(host, centres)
         best = max(best, depths.max())
         radii = np.linalg.norm(pieces - centres[:, None], axis=2).max(axis=1)
-        a, b, c = pieces[depths + radii > best + tolerance].transpose(1, 0, 2)
-        ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
-        quarters = ((a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca))
-        pieces = np.concatenate([np.stack(quarter, axis=1) for quarter in quarters])
+        pieces = pieces[depths + radii > best + tolerance]
+        longest = np.linalg.norm(pieces - np.roll(pieces, -1, axis=1), axis=2).argmax(axis=1)
+        a, b, c = (pieces[np.arange(len(pieces)), (longest + k) % 3] for k in range(3))
+        pieces = np.concatenate([np.stack([end, (a + b) / 2, c], axis=1) for end in (a, b)])
     return best
 
 
