@@ -156,24 +156,6 @@ def test_one_process_draws_a_live_table_in_a_terminal_and_a_picture(tmp_path):
     assert (blue > red + 0.2).mean() > 0.003
 
 
-def test_ctrl_c_ends_the_first_compilation_quietly(tmp_path):
-    with subprocess.Popen(
-        [*DEMO, "--no-ros", "--device=cpu"],
-        env={**os.environ, "PROXIMITY_MONITOR_CACHE": str(tmp_path)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=heed_ctrl_c,
-    ) as demo:
-        while demo.poll() is None and not any(tmp_path.rglob("*.nbi")):
-            time.sleep(0.05)
-        demo.send_signal(signal.SIGINT)
-        output, errors = demo.communicate()
-
-    assert (demo.returncode, errors) == (130, "")
-    assert "phase" not in output
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

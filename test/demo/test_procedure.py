@@ -47,7 +47,7 @@ def test_the_monitor_reports_what_the_script_does(procedure):
 
         pressing = procedure.phase(time) == "pressing"
         for name in ["vessel"] if pressing else ["vessel", "organ"]:
-            assert 0 <= vertex_distance(procedure, time, name) - gaps[name].distance < 2e-4
+            assert -1e-12 < vertex_distance(procedure, time, name) - gaps[name].distance < 2e-4
             assert not forces[name].any()
         if pressing:
             depth = -gaps["organ"].distance

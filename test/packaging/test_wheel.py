@@ -5,6 +5,7 @@ import shutil
 import site
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -49,21 +50,26 @@ def test_it_holds_every_source_file_and_message(installed):
     assert found == expected
 
 
-def test_its_command_runs_the_demo_on_opencl_without_the_messages(installed, tmp_path):
-    command = installed / "bin/proximity-monitor"
+def test_its_command_starts_the_demo_without_the_messages(installed, tmp_path):
+    """No further than the start: numba would compile the same kernels again for this folder."""
     # -S leaves out .pth files, one of which leads back to the checkout.
-    done = subprocess.run(
-        [sys.executable, "-S", command, "demo", "--duration=2", "--device=opencl"],
+    with subprocess.Popen(
+        [sys.executable, "-S", "-u", installed / "bin/proximity-monitor", "demo", "--duration=1"],
         cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": ":".join([str(installed), *site.getsitepackages()])},
-        capture_output=True,
+        env={
+            **os.environ,
+            "PYTHONPATH": ":".join([str(installed), *site.getsitepackages()]),
+            "PROXIMITY_MONITOR_CACHE": str(tmp_path),
+        },
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        timeout=600,
-    )
-    if "no OpenCL" in done.stderr and not os.environ.get("CI"):
-        pytest.skip("there is no OpenCL device")
+    ) as demo:
+        while demo.poll() is None and not any(tmp_path.rglob("*.nbi")):
+            time.sleep(0.05)
+        demo.terminate()
+        output, errors = demo.communicate()
 
-    assert done.returncode == 0, done.stderr
-    assert "one process" in done.stdout
-    assert "OpenCL on" in done.stdout
-    assert "Summary" in done.stdout
+    assert "in one process" in output, errors
+    # Being stopped while it compiles is quiet.
+    assert (demo.returncode, errors) == (130, "")

@@ -46,8 +46,9 @@ def upper_face(disc: Floats) -> Floats:
 def breathe(rest: Floats, time: float) -> Floats:
     """Where resting points (n, 3) are at `time`: the organ swells upward and slides a little."""
     breath = 0.5 - 0.5 * math.cos(math.tau * time / _BREATH_PERIOD)
-    moved: Floats = rest * (1 + breath * np.array([0.01, 0.02, 0.07]))
-    return moved + breath * np.array([0.0, 0.001, 0.001])
+    swollen = rest * (1 + breath * np.array([0.01, 0.02, 0.07]))
+    moved: Floats = swollen + breath * np.array([0.0, 0.001, 0.001])
+    return moved
 
 
 def dent_shape(rest: Floats, centre: Floats) -> Floats:
