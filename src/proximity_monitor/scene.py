@@ -100,10 +100,9 @@ class Scene:
                 geometry = _replacement(geometry, mesh)
             if vertices is not None and geometry.rigid:
                 raise ProximityError("it is rigid, so it takes a pose or a mesh, not vertices")
-            points = None if vertices is None else geometry.checked_vertices(vertices)
+            deformed = vertices is not None and geometry.move(vertices)
         except ProximityError as error:  # `naming` would cost as much as the update itself.
             raise ProximityError(f"body {name!r}: {error}") from None
-        deformed = points is not None and geometry.move(points)
         if mesh is not None and geometry is not body.geometry:
             body.mesh, body.field, body.surface = mesh, None, None
         elif not deformed and placed.tobytes() == body.pose.tobytes():
@@ -236,7 +235,8 @@ def warm_up(device: str | None = None) -> None:
     scene = Scene()
     scene.add("tool", tool, rigid=True)
     scene.add("tissue", hollow)
-    scene.update("tissue", vertices=1.1 * hollow.vertices)
+    for vertices in (hollow.vertices, 1.1 * hollow.vertices):  # Read-only, and not.
+        scene.update("tissue", vertices=vertices)
     if device is not None:
         field = DistanceField(tool, 0.25, device, cache=False)
         field.sample([[0, 0, 0], [9, 9, 9]])

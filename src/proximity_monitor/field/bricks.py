@@ -1,7 +1,7 @@
 """Computes the exact signed distance at every node of a brick.
 
-The tree yields the few triangles that can be nearest to some node. Each is then tested against
-all nodes in a loop with no branches, which the compiler turns into vector instructions.
+The tree yields the triangles that can be nearest to some node. Those are narrowed down again for
+each block of 3³ nodes, and the rest are tested against the block's nodes, in vector instructions.
 """
 
 import math
@@ -10,28 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
+from proximity_monitor.field.flats import flat_at, offset_from
 from proximity_monitor.field.grid import BRICK, FLOAT32_ROUNDING, SIDE, Floats32
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
 from proximity_monitor.geometry.shape import CRACK, SIZE, Shape
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
-from proximity_monitor.geometry.triangles import (
-    Triangle,
-    closest_on_triangle,
-    longest_edge_first,
-    moved,
-    triangle_at,
-)
 from proximity_monitor.geometry.vectors import (
-    UNTURNED,
-    ZERO,
     Axes,
     Transform,
     Vec,
     absolute,
     add,
-    axes_around,
-    cross,
     dot,
     greater,
     lesser,
@@ -45,88 +35,39 @@ from proximity_monitor.geometry.vectors import (
     unit,
     unrotate,
 )
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Indices
 
-_NODES = SIDE**3
-_LANES = -(-_NODES // 64) * 64
-"""The node count, padded so that the vector loop has no scalar tail."""
 _HALF = BRICK / 2
 BRICK_RADIUS = _HALF * math.sqrt(3)
 """In cells."""
 
+_BLOCKS, _LANES = 27, 32
+"""A brick is 27 blocks of 27 nodes. Loops over either are padded, so as to have no scalar tail."""
+_X, _Y, _Z, _AWAY_X, _AWAY_Y, _AWAY_Z, _CLEAR, _SPARE, _SQUARED = range(0, 9 * _LANES, _LANES)
+"""Starts of the runs in one work array, whose fixed offsets let the compiler see no overlap.
 
-@inline
-def _frame_of(t: Triangle) -> Axes:
-    """Axes with x along the first edge and the third corner at positive y, even if it is flat."""
-    along = unit(sub(t[1], t[0]))
-    if along == ZERO:
-        return UNTURNED
-    first, second, _ = axes_around(along)
-    side = sub(t[2], t[0])
-    turn = unit((dot(side, first), dot(side, second), 0.0))
-    across = first if turn == ZERO else step(scale(first, turn[0]), second, turn[1])
-    return (along, across, cross(along, across))
+By lane: its place (-1, 0 or 1 on each axis); from the surface to its block's centre, the direction
+and the distance; by how much a triangle is out of the block's running; and the nodes, by block.
+"""
 
 
 @inline
-def _single(v: Vec) -> Vec:
-    return float32(v[0]), float32(v[1]), float32(v[2])
+def _lane(work: Floats32, start: int, lane: int) -> Vec:
+    return (work[start + lane], work[start + _LANES + lane], work[start + 2 * _LANES + lane])
 
 
 @inline
-def _squared_to_edge(x: float, y: float, edge_x: float, edge_y: float, per_squared: float) -> float:
-    share = lesser(greater((x * edge_x + y * edge_y) * per_squared, float32(0.0)), float32(1.0))
-    off_x, off_y = x - share * edge_x, y - share * edge_y
-    return off_x * off_x + off_y * off_y
+def _spare(away: Vec, nearest_way: Vec, clear: float, half: float) -> float:
+    """Positive if a convex shape is farther than the centre's nearest point from all of a cube.
 
-
-@inner
-def _lower_to(t: Triangle, xs: Floats32, ys: Floats32, zs: Floats32, squared: Floats32) -> None:
-    """Lower each of `squared` to the squared distance from its node to the triangle."""
-    t = longest_edge_first(t)
-    axes = _frame_of(t)
-    along, across, normal = _single(axes[0]), _single(axes[1]), _single(axes[2])
-    origin = _single(rotate(axes, t[0]))
-    # In these axes the corners are (0, 0), (base, 0) and (apex_x, apex_y).
-    base, zero, tiny = float32(norm(sub(t[1], t[0]))), float32(0.0), float32(1e-20)
-    apex_x, apex_y, _ = _single(rotate(axes, sub(t[2], t[0])))
-    back_x = apex_x - base
-    per_left = float32(1.0) / (apex_x * apex_x + apex_y * apex_y + tiny)
-    per_right = float32(1.0) / (back_x * back_x + apex_y * apex_y + tiny)
-    for lane in range(_LANES):
-        node = (xs[lane], ys[lane], zs[lane])
-        x, y = dot(node, along) - origin[0], dot(node, across) - origin[1]
-        z = dot(node, normal) - origin[2]
-        past = x - lesser(greater(x, zero), base)
-        flat = lesser(
-            past * past + y * y,
-            lesser(
-                _squared_to_edge(x, y, apex_x, apex_y, per_left),
-                _squared_to_edge(x - base, y, back_x, apex_y, per_right),
-            ),
-        )
-        over = (past == zero) & (y > zero) & (apex_x * y < apex_y * x)
-        over &= back_x * y > apex_y * (x - base)
-        squared[lane] = lesser(squared[lane], (zero if over else flat) + z * z)
-
-
-@inline
-def _never_nearest(away: Vec, clear: float, nearest_away: Vec, axes: Axes, cell: float) -> bool:
-    """Whether a convex shape is farther than the centre's nearest point from all of the brick.
-
-    `away` and `nearest_away` run from each to the centre, which is `clear` from the surface.
+    `away` runs from the shape to the centre, the unit `nearest_way` from that point, `clear` off.
     The shape's distance lies above its tangent plane, and the point's at most `bend` above its own.
     """
-    distance, radius = norm(away), BRICK_RADIUS * cell
-    if distance - clear > 2.0 * radius:
-        return True
-    if distance <= clear:
-        return False
-    bend = radius * radius / (2.0 * clear)
-    tilt = absolute(
-        rotate(axes, sub(scale(away, 1.0 / distance), scale(nearest_away, 1.0 / clear)))
-    )
-    return distance - clear > _HALF * cell * (tilt[0] + tilt[1] + tilt[2]) + bend
+    distance, tiny = norm(away), float32(1e-20)
+    bend = float32(1.5) * half * half / (clear + tiny)
+    tilt = absolute(sub(scale(away, float32(1.0) / (distance + tiny)), nearest_way))
+    diagonal = float32(2 * math.sqrt(3)) * half
+    return distance - clear - lesser(diagonal, half * (tilt[0] + tilt[1] + tilt[2]) + bend)
 
 
 @inline
@@ -141,27 +82,19 @@ def _away_from(box: Box, point: Vec) -> Vec:
 
 
 @inner
-def _unsigned(
-    shape: Shape,
-    centre: Vec,
-    axes: Axes,
-    cell: float,
-    nodes: Floats32,
-    squared: Floats32,
-    stack: Stack,
-) -> None:
-    """Write the squared distances, in cells, of the brick around `centre`."""
-    tree = shape.tree
+def _candidates(
+    shape: Shape, centre: Vec, axes: Axes, cell: float, stack: Stack, out: Indices
+) -> int:
+    """List the triangles that can be nearest to a node of the brick around `centre`."""
+    tree, count = shape.tree, 0
     clear, nearest, _ = nearest_point(shape, centre, int64(0), stack)
-    nearest_away = sub(centre, nearest)
-    scaled = (scale(axes[0], 1.0 / cell), scale(axes[1], 1.0 / cell), scale(axes[2], 1.0 / cell))
-    for lane in range(_LANES):
-        squared[lane] = np.inf
+    way = rotate(axes, unit(sub(centre, nearest)))
     stack[0], waiting = 0, 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if _never_nearest(_away_from(box_at(tree, node), centre), clear, nearest_away, axes, cell):
+        away = rotate(axes, _away_from(box_at(tree, node), centre))
+        if _spare(away, way, clear, _HALF * cell) > 0.0:
             continue
         child = tree.nodes[node, CHILD]
         if child:
@@ -169,11 +102,48 @@ def _unsigned(
             waiting += 2
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
-            t = triangle_at(shape.vertices, shape.triangles, tree.order[place])
-            away = sub(centre, closest_on_triangle(centre, t))
-            if not _never_nearest(away, clear, nearest_away, axes, cell):
-                around = (sub(t[0], centre), sub(t[1], centre), sub(t[2], centre))
-                _lower_to(moved((scaled, ZERO), around), nodes[0], nodes[1], nodes[2], squared)
+            out[count] = tree.order[place]
+            count += 1
+    return count
+
+
+@inner
+def _nearest_to_blocks(flats: Floats32, candidates: Indices, middle: Vec, work: Floats32) -> None:
+    for lane in range(_LANES):
+        work[_CLEAR + lane] = np.inf
+    for index in candidates:
+        flat = flat_at(flats, index)
+        for lane in range(_LANES):
+            offset = offset_from(flat, step(middle, _lane(work, _X, lane), float32(3.0)))
+            away, held = unrotate(flat.axes, offset), _lane(work, _AWAY_X, lane)
+            nearer = dot(offset, offset) < work[_CLEAR + lane]
+            work[_CLEAR + lane] = lesser(dot(offset, offset), work[_CLEAR + lane])
+            for axis in range(3):
+                work[_AWAY_X + axis * _LANES + lane] = away[axis] if nearer else held[axis]
+    for lane in range(_LANES):
+        work[_CLEAR + lane] = math.sqrt(work[_CLEAR + lane])
+        for axis in range(3):
+            work[_AWAY_X + axis * _LANES + lane] /= work[_CLEAR + lane] + 1e-20
+
+
+@inner
+def _nearest_to_nodes(flats: Floats32, candidates: Indices, middle: Vec, work: Floats32) -> None:
+    for node in range(_BLOCKS * _LANES):
+        work[_SQUARED + node] = np.inf
+    for index in candidates:
+        flat = flat_at(flats, index)
+        for lane in range(_LANES):
+            offset = offset_from(flat, step(middle, _lane(work, _X, lane), float32(3.0)))
+            away, way = unrotate(flat.axes, offset), _lane(work, _AWAY_X, lane)
+            work[_SPARE + lane] = _spare(away, way, work[_CLEAR + lane], float32(1.0))
+        for block in range(_BLOCKS):
+            if work[_SPARE + block] > 0.0:
+                continue
+            centre = step(middle, _lane(work, _X, block), float32(3.0))
+            for lane in range(_LANES):
+                offset = offset_from(flat, add(centre, _lane(work, _X, lane)))
+                node = _SQUARED + block * _LANES + lane
+                work[node] = lesser(work[node], dot(offset, offset))
 
 
 @inline
@@ -182,40 +152,60 @@ def _centre_of(brick: Vec, corner: Transform, cell: float) -> Vec:
     return add(corner[1], unrotate(corner[0], middle))
 
 
+@inner
+def _store_signed(
+    shape: Shape, corner: Transform, cell: float, work: Floats32, stack: Stack, out: Floats32
+) -> None:
+    """Write the nodes of the brick at `corner`, in the order of `Grid.values`."""
+    doubt = (
+        FLOAT32_ROUNDING * (shape.state[SIZE] / cell + 4 * BRICK) + 2.0 * shape.state[CRACK] / cell
+    )
+    for i in range(SIDE):
+        for j in range(SIDE):
+            for k in range(SIDE):
+                block, lane = i // 3 * 9 + j // 3 * 3 + k // 3, i % 3 * 9 + j % 3 * 3 + k % 3
+                distance = math.sqrt(work[_SQUARED + block * _LANES + lane])
+                node = (i * SIDE + j) * SIDE + k
+                # Two neighbours whose empty balls overlap are on one side, which saves most rays.
+                known = 0.0
+                for place, stride in ((k, 1), (j, SIDE), (i, SIDE**2)):
+                    if place and abs(out[node - stride]) + distance > 1.0 + doubt:
+                        known = math.copysign(1.0, out[node - stride])
+                        break
+                if not known:
+                    point = add(corner[1], unrotate(corner[0], (i * cell, j * cell, k * cell)))
+                    known = -1.0 if is_inside(shape, point, stack) else 1.0
+                out[node] = known * distance
+
+
 @kernel
-def fill_bricks(shape: Shape, frame: Floats, cell: float, bricks: Floats, values: Floats32) -> None:
+def fill_bricks(
+    shape: Shape, flats: Floats32, frame: Floats, cell: float, bricks: Floats, values: Floats32
+) -> None:
     """Write a row of `values` for each of the (k, 3) `bricks`.
 
     `frame` has the grid's axes as its rows, and the grid's corner as its last column.
     """
     corner, stack = transform_of(frame), np.empty(MAX_STACK, np.uint32)
-    nodes, squared = np.zeros((3, _LANES), np.float32), np.empty(_LANES, np.float32)
-    for node in range(_NODES):
-        nodes[0, node] = node // SIDE**2 - _HALF
-        nodes[1, node] = node // SIDE % SIDE - _HALF
-        nodes[2, node] = node % SIDE - _HALF
-    doubt = FLOAT32_ROUNDING * (shape.state[SIZE] / cell + BRICK) + 2.0 * shape.state[CRACK] / cell
+    work, listed = (
+        np.zeros(_SQUARED + _BLOCKS * _LANES, np.float32),
+        np.empty(len(flats), np.uint32),
+    )
+    for lane in range(_BLOCKS):
+        work[_X + lane], work[_Y + lane], work[_Z + lane] = (
+            lane // 9 - 1,
+            lane // 3 % 3 - 1,
+            lane % 3 - 1,
+        )
     for brick in range(len(bricks)):
+        x, y, z = scale(row(bricks, brick), BRICK)
         centre = _centre_of(row(bricks, brick), corner, cell)
-        _unsigned(shape, centre, corner[0], cell, nodes, squared, stack)
-        for node in range(_NODES):
-            distance = math.sqrt(squared[node])
-            # Two neighbours whose empty balls overlap are on the same side, which saves most rays.
-            side = 0.0
-            for axis, stride in ((2, 1), (1, SIDE), (0, SIDE**2)):
-                if nodes[axis, node] > -_HALF:
-                    neighbour = values[brick, node - stride]
-                    if abs(neighbour) + distance > 1.0 + doubt:
-                        side = math.copysign(1.0, neighbour)
-                        break
-            if not side:
-                offset = (nodes[0, node] * cell, nodes[1, node] * cell, nodes[2, node] * cell)
-                side = (
-                    -1.0
-                    if is_inside(shape, add(centre, unrotate(corner[0], offset)), stack)
-                    else 1.0
-                )
-            values[brick, node] = side * distance
+        candidates = listed[: _candidates(shape, centre, corner[0], cell, stack, listed)]
+        middle = (float32(x + _HALF), float32(y + _HALF), float32(z + _HALF))
+        _nearest_to_blocks(flats, candidates, middle, work)
+        _nearest_to_nodes(flats, candidates, middle, work)
+        start = step(corner[1], unrotate(corner[0], (x, y, z)), cell)
+        _store_signed(shape, (corner[0], start), cell, work, stack, values[brick])
 
 
 @kernel

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.cache import load_arrays, source_digest, store_arrays
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field.bricks import fill_bricks, mark_bricks
+from proximity_monitor.field.flats import lay_flat
 from proximity_monitor.field.grid import BRICK, SIDE, Grid
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
@@ -58,16 +59,17 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
     bricks = np.ascontiguousarray(np.argwhere(table == 0), dtype=np.float64)
     table[table == 0] = np.arange(count)
     values = np.empty((count, SIDE**3), np.float32)
-
-    def fill(start: int) -> None:
-        rows = slice(start, start + _BRICKS_PER_TASK)
-        fill_bricks(shape, frame, cell, bricks[rows], values[rows])
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, range(0, count, _BRICKS_PER_TASK)))
     axes, corner = frame[:3, :3], frame[:3, 3]
     to_grid = np.eye(4)
     to_grid[:3] = np.column_stack([axes, -axes @ corner]) / cell
+    flats = lay_flat(shape.vertices, shape.triangles, to_grid)
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _BRICKS_PER_TASK)
+        fill_bricks(shape, flats, frame, cell, bricks[rows], values[rows])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(fill, range(0, count, _BRICKS_PER_TASK)))
     body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
     return Grid(table, values, body, to_grid, cell)
 

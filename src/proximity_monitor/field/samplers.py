@@ -92,7 +92,7 @@ class OpenclSampler:
                 *self._grid,
                 *surface.buffers(device),
                 np.uint32(count),
-                to_grid.astype(np.float32),
+                to_grid[:3].astype(np.float32),
                 np.float32(margin),
                 np.float32(reach),
                 device.cl.LocalMemory(4 * self.group_size),

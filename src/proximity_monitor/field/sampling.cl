@@ -14,6 +14,8 @@ typedef struct {
 
 typedef struct { float3 a, b, c; } Piece;
 
+typedef struct { float4 x, y, z; } Transform; /* the top three rows of a pose */
+
 typedef struct {
     bool stored;
     float value; /* only a lower bound unless stored */
@@ -72,14 +74,14 @@ static float squared(float3 v) { return dot(v, v); }
 
 static float3 unit(float3 v) { return squared(v) > 1e-30f ? v / sqrt(squared(v)) : (float3)(0.0f); }
 
-static float3 in_grid(float16 to_grid, float3 vertex)
+static float3 in_grid(Transform to_grid, float3 vertex)
 {
     const float4 point = (float4)(vertex, 1.0f);
-    return (float3)(dot(to_grid.s0123, point), dot(to_grid.s4567, point), dot(to_grid.s89ab, point));
+    return (float3)(dot(to_grid.x, point), dot(to_grid.y, point), dot(to_grid.z, point));
 }
 
 static Piece triangle_at(__global const float *vertices, __global const uint *triangles,
-                         size_t index, float16 to_grid)
+                         size_t index, Transform to_grid)
 {
     const uint3 corners = vload3(index, triangles);
     const Piece piece = {in_grid(to_grid, vload3(corners.x, vertices)),
@@ -231,7 +233,7 @@ static void reduce_group(Totals own, __local Totals *shared, __global Totals *re
 __kernel void sample_surface(__global const int *table, __global const float *values, int4 bricks,
                              float8 body, __global const float *vertices,
                              __global const uint *triangles, __global const char *sides, uint count,
-                             float16 to_grid, float margin, float reach, __local uint *kept,
+                             Transform to_grid, float margin, float reach, __local uint *kept,
                              __local Totals *shared, __global Totals *partial)
 {
     const Grid grid = {table, values, bricks.xyz, body.s012, body.s456};

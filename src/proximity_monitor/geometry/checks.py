@@ -1,5 +1,7 @@
 """Turns users' arrays into the one layout that kernels are compiled for, or says what is wrong."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,7 +15,7 @@ RIGID_TOLERANCE = 1e-5
 """How far a rotation may be from orthonormal: room for float32 and for six printed digits."""
 
 
-def _numbers(values: ArrayLike, what: str) -> NDArray[np.generic]:
+def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except (TypeError, ValueError) as error:
@@ -23,21 +25,31 @@ def _numbers(values: ArrayLike, what: str) -> NDArray[np.generic]:
     return array
 
 
-def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
-    """`values` as finite, contiguous float64 of shape (n, 3). May share memory with them."""
+def as_rows(values: ArrayLike, what: str) -> Floats:
+    """`values` as contiguous float64 of shape (n, 3). May share memory with them."""
     array = _numbers(values, what)
     if array.size == 0:
         return np.empty((0, 3))
     if array.ndim != 2 or array.shape[1] != 3:
         raise ProximityError(f"{what} must have shape (n, 3), not {array.shape}")
-    points = np.ascontiguousarray(array, dtype=np.float64)
-    if not (points.min() >= -MAX_COORDINATE and points.max() <= MAX_COORDINATE):
-        row = int(np.argmin((np.abs(points) <= MAX_COORDINATE).all(axis=1)))
-        cause = "not finite (NaN or infinity)"
-        if np.isfinite(points[row]).all():
-            cause = f"beyond {MAX_COORDINATE:g} m"
-        raise ProximityError(f"row {row} of {what} is {cause}: {points[row].tolist()}")
+    return np.ascontiguousarray(array, dtype=np.float64)
+
+
+def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
+    """`as_rows`, and finite."""
+    points = as_rows(values, what)
+    if len(points) and not (points.min() >= -MAX_COORDINATE and points.max() <= MAX_COORDINATE):
+        raise bad_points(points, what)
     return points
+
+
+def bad_points(points: Floats, what: str) -> ProximityError:
+    """The error for points of which one is not finite, or is too far away."""
+    row = int(np.argmin((np.abs(points) <= MAX_COORDINATE).all(axis=1)))
+    cause = "not finite (NaN or infinity)"
+    if np.isfinite(points[row]).all():
+        cause = f"beyond {MAX_COORDINATE:g} m"
+    return ProximityError(f"row {row} of {what} is {cause}: {points[row].tolist()}")
 
 
 def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:

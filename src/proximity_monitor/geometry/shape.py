@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.geometry.checks import as_points
+from proximity_monitor.geometry.checks import MAX_COORDINATE, as_rows, bad_points
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE
@@ -27,10 +27,12 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Floats, Indices, Kind
 
-SIZE, REACH, CRACK, GIRTH, UNFITTED, RAY = range(6)
+SIZE, REACH, CRACK, GIRTH, UNFITTED, RAY, LOW, HIGH, _STATE_SIZE = 0, 1, 2, 3, 4, 5, 8, 11, 14
 """Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; see `Topology`;
 what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; and, in
-three entries, the direction of the inside test's rays."""
+three entries each, the direction of the inside test's rays and the corners of the bounds."""
+
+_REFUSED, _SAME, _MOVED, _TORN = range(4)
 
 _LOOSE_TREE = 2.0
 """A tree is built again once deformation has made its boxes this much larger for the body."""
@@ -78,15 +80,29 @@ def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
         low, high = lowest(low, row(vertices, vertex)), highest(high, row(vertices, vertex))
     state[SIZE] = norm(sub(high, low))
     state[REACH] = most(highest(absolute(low), absolute(high)))
+    for axis in range(3):
+        state[LOW + axis], state[HIGH + axis] = low[axis], high[axis]
 
 
 @kernel
-def _welds_hold(vertices: Floats, twins: Indices, crack: float) -> bool:
+def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state: Floats) -> int:
+    """Check, compare and copy in one call, since a crowd makes hundreds of these in a cycle."""
+    given, held = points.reshape(-1), vertices.reshape(-1)
+    valid, same = True, True
+    for index in range(len(given)):
+        valid &= abs(given[index]) <= MAX_COORDINATE
+        same &= given[index] == held[index]
+    if same or not valid:
+        return _SAME if valid else _REFUSED
+    for index in range(len(given)):
+        held[index] = given[index]
+    _measure(vertices, used, state)
+    state[UNFITTED] = 1.0
     for twin in range(twins.shape[1]):
         gap = squared_distance(row(vertices, twins[0, twin]), row(vertices, twins[1, twin]))
-        if gap > crack * crack:
-            return False
-    return True
+        if gap > state[CRACK] ** 2:
+            return _TORN
+    return _MOVED
 
 
 class Geometry:
@@ -112,7 +128,9 @@ class Geometry:
 
     def _adopt(self, vertices: Floats, topology: Topology) -> None:
         self._topology = topology
-        state = np.array([0.0, 0.0, topology.crack, 0.0, 0.0, *OBLIQUE])
+        state = np.zeros(_STATE_SIZE)
+        state[CRACK], state[RAY:LOW] = topology.crack, OBLIQUE
+        _measure(vertices, topology.used, state)
         self.shape = Shape(
             vertices,
             topology.triangles,
@@ -126,42 +144,38 @@ class Geometry:
             state,
             NO_TREE,
         )
-        self._follow_vertices()
+        self._face_front()
 
-    def _follow_vertices(self) -> None:
+    def _face_front(self) -> None:
         shape = self.shape
-        _measure(shape.vertices, shape.used, shape.state)
         if shape.rule == SHADOWED:
             front = loop_area(shape.vertices, shape.rim)
             length = np.linalg.norm(front)
-            shape.state[RAY:] = front / length if length > 0 else OBLIQUE
+            shape.state[RAY:LOW] = front / length if length > 0 else OBLIQUE
 
-    def checked_vertices(self, vertices: ArrayLike) -> Floats:
-        """`vertices` in the form that `move` takes. Changes nothing."""
-        points = as_points(vertices)
-        if len(points) != len(self.shape.vertices):
+    def move(self, vertices: ArrayLike) -> bool:
+        """Take new vertices, and say whether they differ. Bad ones change nothing."""
+        shape, topology = self.shape, self._topology
+        points = as_rows(vertices, "vertices")
+        if len(points) != len(shape.vertices):
             raise ProximityError(
                 f"wrong vertex count: got {len(points)}, but its mesh has "
-                f"{len(self.shape.vertices)}; send a new mesh when connectivity changes"
+                f"{len(shape.vertices)}; send a new mesh when connectivity changes"
             )
-        return points
-
-    def move(self, points: Floats) -> bool:
-        """Take new vertices, and say whether they differ."""
-        shape, topology = self.shape, self._topology
-        if points[0, 0] == shape.vertices[0, 0] and np.array_equal(points, shape.vertices):
+        outcome = _take(points, shape.vertices, shape.used, topology.twins, shape.state)
+        if outcome == _REFUSED:
+            raise bad_points(points, "vertices")
+        if outcome == _SAME:
             return False
-        shape.vertices[:] = points
         self.revision += 1
-        if not _welds_hold(shape.vertices, topology.twins, topology.crack):
+        if outcome == _TORN:
             # Vertices that were one have parted, so the holes are no longer the same.
             own = topology.triangles[: self._own_triangles]
             self._adopt(shape.vertices, analyse(shape.vertices, own, self.kind))
             return True
-        self._follow_vertices()
+        self._face_front()
         if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
             self.shape = shape._replace(tree=NO_TREE)
-        shape.state[UNFITTED] = 1.0
         return True
 
     def with_tree(self) -> Shape:

@@ -25,7 +25,7 @@ def row(array: NDArray[Any], index: int) -> Vec:
 
 
 @inline
-def row_at(array: Floats, index: int, column: int) -> Vec:
+def row_at(array: NDArray[Any], index: int, column: int) -> Vec:
     return (array[index, column], array[index, column + 1], array[index, column + 2])
 
 
