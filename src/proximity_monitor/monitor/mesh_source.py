@@ -215,21 +215,21 @@ class StructureSource(MeshSource):
                 np.bincount(mesh.triangles.ravel(), minlength=len(vertices)) == 0
             )
             last = None
-        comparable = (
-            last is not None
-            and self.settings.timeout > 0
-            and (last.frame == sample.frame or not self.settings.frame_locked)
-        )
-        elapsed = sample.stamp - last.stamp if last is not None and comparable else -1
-        if elapsed > 0:
-            velocities = vertices - body.vertices
-            velocities *= SECOND / elapsed
+        earlier, previous = body.vertices, self.stream.previous
+        body.mesh, body.vertices = mesh, vertices
+        if previous is None or not self.settings.timeout:
+            last = None
+        elif self.settings.frame_locked:
+            # Not the last sample applied: a slow cycle must not average a dash away.
+            last, earlier = previous if previous.frame == sample.frame else None, previous.vertices
+        if last is None or sample.stamp < last.stamp:
+            body.vertex_velocities, self._deforming_speed = None, 0.0
+        elif sample.stamp > last.stamp:
+            velocities = vertices - earlier
+            velocities *= SECOND / (sample.stamp - last.stamp)
             velocities[self._unused] = 0.0
             body.vertex_velocities = velocities
             self._deforming_speed = float(np.square(velocities).dot(_ONES).max()) ** 0.5
-        elif elapsed < 0:
-            body.vertex_velocities, self._deforming_speed = None, 0.0
-        body.mesh, body.vertices = mesh, vertices
 
 
 _ONES = np.ones(3)

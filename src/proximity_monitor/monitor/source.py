@@ -1,5 +1,6 @@
 """What robots, tools and structures have in common: bodies, an age, and refusals."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -67,7 +68,7 @@ def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
 def top_speed(rates: Floats, boxes: Floats) -> float:
     """The speed of the fastest corner, for one body's rate and box or for stacks of them."""
     velocities = rates @ boxes
-    return float((velocities * velocities).sum(axis=-2).max()) ** 0.5
+    return math.sqrt((velocities * velocities).sum(axis=-2).max())
 
 
 class Source(ABC):

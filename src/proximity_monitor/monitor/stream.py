@@ -45,6 +45,8 @@ class MeshStream:
         self._held: dict[int, Sample] = {}
         self.mesh: Mesh | None = None
         self.sample: Sample | None = None
+        self.previous: Sample | None = None
+        """The sample before that, if it is of the same mesh and both have an age."""
         self.removed = False
         self._removed_at = -1
         self._removed_revision: int | None = None
@@ -86,7 +88,10 @@ class MeshStream:
                 return
             mesh = old
         self._keep_kind(mesh)
-        self.mesh, self.sample, self._revision, self.removed = mesh, sample, revision, False
+        if mesh is not old:
+            self.sample = None
+        self._succeed(sample)
+        self.mesh, self._revision, self.removed = mesh, revision, False
 
     def release(self, now: int) -> None:
         """Apply the vertices that were waiting for the present mesh, if there are any."""
@@ -162,7 +167,14 @@ class MeshStream:
                 return  # Overtaken by newer data on the other topic.
         if sample.fault:
             raise ProximityError(sample.fault)
-        self.sample = sample
+        self._succeed(sample)
+
+    def _succeed(self, sample: Sample) -> None:
+        last, self.sample = self.sample, sample
+        if last is None or last.fault or sample.stamp < last.stamp:
+            self.previous = None
+        elif sample.stamp > last.stamp:
+            self.previous = last
 
 
 def _check_frame(frame: str) -> None:
