@@ -49,7 +49,10 @@ def _run(args: argparse.Namespace) -> int:
         while not stops and not nodes.exited():
             time.sleep(0.1)
         ended = {} if stops else nodes.exited()
-    ended |= {name: code for name, code in nodes.exited().items() if code and not ended}
+    if not ended:
+        # A node that is stopped before it has set up its handlers dies of the signal, harmlessly.
+        clean = (0, -signal.SIGINT, -signal.SIGTERM)
+        ended = {name: code for name, code in nodes.exited().items() if code not in clean}
     for name, code in ended.items():
         print(f"proximity-monitor: {name} ended with exit code {code}", file=sys.stderr)
     if not ended:

@@ -1,5 +1,6 @@
 """RViz markers: bodies, closest-point lines and force arrows."""
 
+import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -131,7 +132,7 @@ class Painter:
 
     def _urgency(self, body: Body) -> float:
         """Small bodies, such as jaws, are cheap and so are sent more often."""
-        return (self._turn - self._drawn[body.name].turn) / self._size(body) ** 0.5
+        return (self._turn - self._drawn[body.name].turn) / math.sqrt(self._size(body))
 
     @staticmethod
     def _size(body: Body) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from visualization_msgs.msg import MarkerArray
 
@@ -111,6 +112,8 @@ class MonitorNode(LifecycleNode):
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Deactivate and clean up."""
         self.on_deactivate(state)
+        # That last message would be lost if it had to be sent again after the process had gone.
+        self._output.wait_for_all_acked(Duration(seconds=0.2))
         return self.on_cleanup(state)
 
     on_error = on_shutdown

@@ -1,5 +1,6 @@
 """Runs one node as a process: starts it, spins it, and stops it cleanly on a signal."""
 
+import gc
 import os
 import signal
 import sys
@@ -35,7 +36,7 @@ class _Stop:
 
     def _note(self, number: int, frame: object) -> None:
         self._signalled = True
-        if self.node is not None and self.node.configuring:
+        if self.node is None or self.node.configuring:
             # The compiler does not survive an exception at any point. Nothing has been
             # published yet, and caches are written atomically, so there is nothing to undo.
             os._exit(0)
@@ -60,7 +61,11 @@ def run_node(make: Callable[[], "MonitorNode"], args: Sequence[str] | None) -> i
         print(f"cannot start: {error}", file=sys.stderr)
         return BAD_INPUT
     try:
+        # Imports leave little garbage, and looking for it would be a tenth of the start.
+        gc.disable()
         node = stop.node = make()
+        gc.freeze()
+        gc.enable()
         try:
             return _live(node, stop)
         finally:
@@ -79,27 +84,49 @@ def run_node(make: Callable[[], "MonitorNode"], args: Sequence[str] | None) -> i
 
 def _live(node: "MonitorNode", stop: _Stop) -> int:
     from rclpy.lifecycle import TransitionCallbackReturn
-    from rclpy.task import Future
 
     if node.get_parameter("autostart").value and not stop.wanted:
         for transition in (node.trigger_configure, node.trigger_activate):
             if transition() != TransitionCallbackReturn.SUCCESS:
                 return BAD_INPUT
-    executor = _executor()
-    executor.add_node(node)
-    while not stop.wanted:
-        executor.spin_until_future_complete(Future(), timeout_sec=_POLL)
-    executor.remove_node(node)
-    executor.shutdown()
+    spin_until(node, lambda: stop.wanted)
     return 0
 
 
-def _executor() -> Any:
-    """The events executor takes a quarter of the CPU time, but is newer than Humble."""
-    try:
-        from rclpy.experimental import EventsExecutor
-    except ImportError:
-        from rclpy.executors import SingleThreadedExecutor
+def spin_until(node: Any, finished: Callable[[], bool]) -> None:
+    """Run a node's callbacks, and ask `finished` ten times a second."""
+    from rclpy.clock import Clock, ClockType
+    from rclpy.task import Future
 
-        return SingleThreadedExecutor()
-    return EventsExecutor()
+    done = Future()
+
+    def look() -> None:
+        if not done.done() and finished():
+            done.set_result(None)
+
+    # The events executor heeds a timeout only when idle, which a node that is behind never is.
+    timer = node.create_timer(_POLL, look, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    executor = _executor(node.get_parameter("use_sim_time").value)
+    executor.add_node(node)
+    while not done.done():
+        # With no timeout at all, some builds of it lock up at their first idle moment.
+        executor.spin_until_future_complete(done, timeout_sec=10.0)
+    executor.remove_node(node)
+    executor.shutdown()
+    node.destroy_timer(timer)
+
+
+def _executor(simulated_time: bool) -> Any:
+    """The events executor takes a quarter of the CPU time, but is newer than Humble.
+
+    On simulated time it queues a due timer once for each tick of the clock, so that a node which
+    is behind would gather an ever longer backlog of cycles.
+    """
+    from rclpy.executors import SingleThreadedExecutor
+
+    if not simulated_time:
+        with suppress(ImportError):
+            from rclpy.experimental import EventsExecutor
+
+            return EventsExecutor()
+    return SingleThreadedExecutor()
