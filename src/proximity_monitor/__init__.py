@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from proximity_monitor.penalty import PenaltyLaw as PenaltyLaw
     from proximity_monitor.results import Kind as Kind
     from proximity_monitor.results import PenaltyWrench as PenaltyWrench
+    from proximity_monitor.results import Penetration as Penetration
     from proximity_monitor.results import Proximity as Proximity
+    from proximity_monitor.results import SelfProximity as SelfProximity
+    from proximity_monitor.results import Statistics as Statistics
     from proximity_monitor.results import Status as Status
     from proximity_monitor.scene import Scene as Scene
     from proximity_monitor.scene import distance as distance
@@ -33,7 +36,10 @@ _HOMES = {
     "PenaltyWrench": "results",
     "Proximity": "results",
     "ProximityError": "errors",
+    "Penetration": "results",
     "Scene": "scene",
+    "SelfProximity": "results",
+    "Statistics": "results",
     "Status": "results",
     "distance": "scene",
     "load_mesh": "files.meshes",

@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
 METHODS = ("auto", "gjk_hash", "tree")
-CULLINGS = ("auto", "boxes")
+CULLINGS = ("auto", "boxes", "voronoi")
 DEVICES = ("auto", "opencl", "cpu")
 
 
@@ -74,3 +74,70 @@ class PenaltyWrench:
     reliable: bool
     """False when the contact is deeper than the field can see: do not display the force."""
     closest: Proximity
+
+
+@dataclass(slots=True, eq=False)
+class Penetration:
+    """One region in which two bodies overlap, or one body overlaps itself. In the world frame."""
+
+    separation: Floats
+    """The translation of body a that clears this region. It is local, and may not be the least."""
+    point: Floats
+    """The middle of the region."""
+    triangles_a: Indices
+    """The triangles of a that cross b there, or are inside it."""
+    triangles_b: Indices
+    body_a: str
+    body_b: str
+    status: Status
+    """`CUT_SHORT` if the separation was still growing when its search ran out of work."""
+
+
+@dataclass(slots=True, eq=False)
+class SelfProximity:
+    """For each of a body's m triangles, the nearest one that shares no vertex with it."""
+
+    distances: Floats
+    """(m,): infinite past `within`, and 0 where the two cross."""
+    partners: NDArray[np.int64]
+    """(m,): that triangle, or -1."""
+
+
+@dataclass(slots=True)
+class Statistics:
+    """What one query did, stage by stage."""
+
+    pairs: int = 0
+    """Pairs of bodies asked about."""
+    reused: int = 0
+    """Those answered from the last query, because neither body had changed."""
+    by_boxes: int = 0
+    """Those that the bodies' boxes ruled out."""
+    by_gjk_hash: int = 0
+    by_tree: int = 0
+    by_neighbours: int = 0
+    """Those that the Voronoi stage left so few triangles of, or none, that each was tried."""
+    hulls_overlapped: int = 0
+    """Those that GJK handed over to a tree."""
+    depth_searches: int = 0
+    box_tests: int = 0
+    triangle_tests: int = 0
+    """Exact tests between two triangles."""
+    gjk_steps: int = 0
+    rehashes: int = 0
+    depth_steps: int = 0
+    trees_built: int = 0
+    culling: str = "boxes"
+    """`voronoi` if that stage ran, in which case the next five fields describe it."""
+    device: str = ""
+    samples: int = 0
+    """Surface samples that found their nearest other site."""
+    voronoi_pairs: int = 0
+    """Pairs of bodies that survived."""
+    voronoi_input: int = 0
+    """Triangles that went in, counted once for each pair."""
+    voronoi_triangles: int = 0
+    """Triangles that survived."""
+    box_seconds: float = 0.0
+    voronoi_seconds: float = 0.0
+    exact_seconds: float = 0.0

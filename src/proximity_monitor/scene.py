@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from proximity_monitor.distance.solver import Plan, Solver, Statistics
+from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError, check_choice, naming, unknown_name
 from proximity_monitor.field.contact import no_wrench
 from proximity_monitor.field.distance_field import DistanceField
@@ -15,8 +15,18 @@ from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.shape import Geometry, rigid_geometry
+from proximity_monitor.nbody.pipeline import nearest_neighbours, pair_distances
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import CULLINGS, METHODS, Floats, Kind, PenaltyWrench, Proximity
+from proximity_monitor.results import (
+    CULLINGS,
+    DEVICES,
+    METHODS,
+    Floats,
+    Kind,
+    PenaltyWrench,
+    Proximity,
+    Statistics,
+)
 
 Pair = tuple[str, str]
 
@@ -44,6 +54,7 @@ class Scene:
         self._bodies: dict[str, _Body] = {}
         self._free_slots: list[int] = []
         self._solver = Solver()
+        self._statistics = Statistics()
         self._plans: dict[tuple[Pair, ...], Plan] = {}
 
     def __contains__(self, name: object) -> bool:
@@ -55,7 +66,7 @@ class Scene:
     @property
     def statistics(self) -> Statistics:
         """What the last query ran, and how much it had to test."""
-        return self._solver.statistics
+        return self._statistics
 
     def _body(self, name: str) -> _Body:
         if not isinstance(name, str) or name not in self._bodies:
@@ -105,13 +116,15 @@ class Scene:
             raise ProximityError(f"body {name!r}: {error}") from None
         if mesh is not None and geometry is not body.geometry:
             body.mesh, body.field, body.surface = mesh, None, None
-        elif not deformed and placed.tobytes() == body.pose.tobytes():
+        elif not deformed and (pose is None or placed.tobytes() == body.pose.tobytes()):
             return
         body.geometry, body.pose = geometry, placed
-        self._solver.place(body.slot, geometry, placed)
+        self._solver.place(body.slot, geometry, None if pose is None else placed)
 
     def remove(self, name: str) -> None:
-        self._free_slots.append(self._body(name).slot)
+        slot = self._body(name).slot
+        self._free_slots.append(slot)
+        self._solver.fresh.discard(slot)
         del self._bodies[name]
         self._plans.clear()
 
@@ -132,6 +145,7 @@ class Scene:
         within: float | Sequence[float] | Floats = math.inf,
         method: str = "auto",
         culling: str = "auto",
+        device: str = "auto",
         *,
         always_nearest: bool = False,
     ) -> list[Proximity]:
@@ -140,10 +154,34 @@ class Scene:
         Pairs farther apart than `within`, which may differ by pair, get only a lower bound.
         With `always_nearest`, the nearest pair of each second body is exact however far it is.
         """
-        check_choice("method", method, METHODS)
-        check_choice("culling", culling, CULLINGS)
-        plan = self._plan(pairs, method)
-        return self._solver.solve(plan, _limits(within, len(plan.names)), method, always_nearest)
+        _check_options(method, culling, device)
+        plan = self._plan(pairs, (method, culling))
+        limits = _limits(within, len(plan.names))
+        found, self._statistics = pair_distances(
+            self._solver, plan, limits, always_nearest, method, culling, device
+        )
+        return found
+
+    def nearest(
+        self,
+        culling: str = "auto",
+        method: str = "auto",
+        device: str = "auto",
+        *,
+        within: float = math.inf,
+        ignore: Iterable[Pair] = (),
+    ) -> dict[str, Proximity]:
+        """Each body, as body a, and the one at the least signed distance from it.
+
+        Pairs in `ignore` do not count, in either order. A body with no partner `within` is left out.
+        """
+        _check_options(method, culling, device)
+        names = {body.slot: name for name, body in self._bodies.items()}
+        ignored, limit = self._slots(_as_pairs(ignore)), _limit(within)
+        found, self._statistics = nearest_neighbours(
+            self._solver, names, ignored, limit, method, culling, device
+        )
+        return {near.body_a: near for near in found}
 
     def wrenches(
         self,
@@ -174,18 +212,18 @@ class Scene:
         with naming(f"body {closest.body_a!r}"):
             return tool.field._wrench(tool.pose, tissue.surface, tissue.pose, law, closest)
 
-    def _plan(self, pairs: Iterable[Pair], method: str) -> Plan:
-        try:
-            names = tuple([(a, b) for a, b in pairs])
-            key = (*names, (method, ""))
-            plan = self._plans.get(key)
-        except (TypeError, ValueError) as error:
-            raise ProximityError(f"pairs must be a list of (name, name): {error}") from None
+    def _slots(self, pairs: Iterable[Pair]) -> list[tuple[int, int]]:
+        for a, b in pairs:
+            if a == b:
+                raise ProximityError(f"body {a!r} cannot be paired with itself")
+        return [(self._body(a).slot, self._body(b).slot) for a, b in pairs]
+
+    def _plan(self, pairs: Iterable[Pair], options: tuple[str, str]) -> Plan:
+        names = _as_pairs(pairs)
+        key = (*names, options)
+        plan = self._plans.get(key)
         if plan is None:
-            for a, b in names:
-                if a == b:
-                    raise ProximityError(f"body {a!r} cannot be paired with itself")
-            plan = Plan([(self._body(a).slot, self._body(b).slot) for a, b in names], names)
+            plan = Plan(self._slots(names), names)
             if len(self._plans) >= _KEPT_PLANS:
                 del self._plans[next(iter(self._plans))]
             self._plans[key] = plan
@@ -206,6 +244,25 @@ def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
     if old.rigid and mesh.kind is kind:
         return rigid_geometry(mesh)
     return Geometry(mesh, old.rigid, kind)
+
+
+def _check_options(method: str, culling: str, device: str) -> None:
+    check_choice("method", method, METHODS)
+    check_choice("culling", culling, CULLINGS)
+    check_choice("device", device, DEVICES)
+
+
+def _as_pairs(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
+    try:
+        names = tuple([(a, b) for a, b in pairs])
+        hash(names)
+    except (TypeError, ValueError) as error:
+        raise ProximityError(f"pairs must be a list of (name, name): {error}") from None
+    return names
+
+
+def _limit(within: float) -> float:
+    return max(float(_limits(within, 1)[0]), 0.0)
 
 
 def _limits(within: float | Sequence[float] | Floats, count: int) -> Floats:

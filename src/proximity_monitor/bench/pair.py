@@ -46,7 +46,7 @@ def pair(scale: float) -> Iterator[Row]:
 def _deforming(a: Mesh, b: Mesh) -> Row:
     size = size_of(a)
     b = Mesh(b.vertices + _beside(_rigid_scene(a, b), np.eye(3), size)[:3, 3], b.triangles)
-    scene, peers = Scene(), (CoalBody(a), CoalBody(b))
+    scene, peers = Scene(), [CoalBody(mesh.vertices, mesh.triangles) for mesh in (a, b)]
     scene.add("a", a)
     scene.add("b", b)
 

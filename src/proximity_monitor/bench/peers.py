@@ -23,12 +23,12 @@ def load(name: str) -> Any:
 class CoalBody:
     """A tree of oriented boxes and swept spheres, the only kind that Coal measures distance on."""
 
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, vertices: Floats, triangles: Any) -> None:
         coal = self._coal = load("coal")
         self.model = coal.BVHModelOBBRSS()
-        self.model.beginModel(len(mesh.triangles), len(mesh.vertices))
-        self.model.addVertices(mesh.vertices.copy())
-        self.model.addTriangles(mesh.triangles.astype(np.int64))
+        self.model.beginModel(len(triangles), len(vertices))
+        self.model.addVertices(vertices.copy())
+        self.model.addTriangles(triangles.astype(np.int64))
         self.model.endModel()
         self.pose = coal.Transform3s()
         self._request = coal.DistanceRequest()

@@ -41,7 +41,10 @@ def _ours(case: Case, pairs: list[tuple[str, str]], within: float) -> Callable[[
 def procedure(case: Case) -> Iterator[Row]:
     links = case.robot.meshes
     pairs = [(link, structure) for link in links for structure in case.rest]
-    peers = {name: CoalBody(mesh) for name, mesh in {**links, **case.rest}.items()}
+    peers = {
+        name: CoalBody(mesh.vertices, mesh.triangles)
+        for name, mesh in {**links, **case.rest}.items()
+    }
 
     def frames() -> Iterator[_Frame]:
         times = list(case.joints)

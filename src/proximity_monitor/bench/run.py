@@ -11,6 +11,7 @@ from pathlib import Path
 from proximity_monitor import __version__
 from proximity_monitor.bench.case import built_in_case, load_case
 from proximity_monitor.bench.field_build import field_build
+from proximity_monitor.bench.nbody import breaking, crowd
 from proximity_monitor.bench.pair import pair, rigid
 from proximity_monitor.bench.procedure import procedure
 from proximity_monitor.bench.timing import Row
@@ -31,6 +32,8 @@ def run_benchmark(
         "pair": pair,
         "procedure": lambda _: procedure(given or built_in_case(max(5, round(41 * scale)))),
         "rigid": rigid,
+        "crowd": crowd,
+        "breaking": breaking,
         "field": field_build,
     }
     for name in names:

@@ -8,7 +8,7 @@ from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.results import Floats, Indices
 
 
-def _quads(grid: Indices) -> Indices:
+def quads(grid: Indices) -> Indices:
     a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
@@ -27,7 +27,7 @@ def globe(triangles: int) -> tuple[Floats, Indices]:
     grid = np.pad(
         np.arange(count, dtype=np.uint32).reshape(rings, around), ((0, 0), (0, 1)), "wrap"
     )
-    faces = _quads(np.pad(grid, ((1, 1), (0, 0)), constant_values=((count, count + 1), (0, 0))))
+    faces = quads(np.pad(grid, ((1, 1), (0, 0)), constant_values=((count, count + 1), (0, 0))))
     proper = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
     return np.vstack([points.reshape(-1, 3), (0, 0, 1), (0, 0, -1)]), faces[proper]
 

@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
 
-_KERNEL_FOLDERS = ("compute", "geometry", "distance", "field")
+_KERNEL_FOLDERS = ("compute", "geometry", "distance", "nbody", "field")
 """In import order: a kernel calls only into its own folder and those before it."""
 
 _log = logging.getLogger(__name__)

@@ -8,15 +8,26 @@ from numba.typed import List
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, kernel
-from proximity_monitor.distance.gjk import hull_bounds
-from proximity_monitor.distance.hashing import search_slab
+from proximity_monitor.distance.routes import (
+    AUTO,
+    END_B,
+    FIRST_A,
+    FIRST_B,
+    GJK_HASH,
+    START_A,
+    START_B,
+    Neighbours,
+    among,
+    by_hashing,
+)
 from proximity_monitor.distance.search import (
+    BY_BOXES,
     BY_GJK_HASH,
     BY_TREE,
-    HULLS_OVERLAPPED,
     REUSED,
     Scratch,
     Witness,
+    bound_only,
     from_guess,
     past_limit,
 )
@@ -26,13 +37,14 @@ from proximity_monitor.distance.sign import (
     Answer,
     Precision,
     apart,
-    is_unbounded,
+    may_nest,
     precision_of,
     signed,
 )
 from proximity_monitor.distance.tree_search import search_trees
+from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Shape, fit_boxes, has_tree
+from proximity_monitor.geometry.shape import Shape, bounds_of, fit_boxes, has_tree, is_unbounded
 from proximity_monitor.geometry.vectors import (
     NOWHERE,
     Transform,
@@ -40,20 +52,18 @@ from proximity_monitor.geometry.vectors import (
     norm,
     relative,
     rotate,
+    row,
     store,
     transform_of,
 )
 from proximity_monitor.results import Floats
 
-AUTO, GJK_HASH, TREE = range(3)
-"""In the order of `results.METHODS`."""
-
 DISTANCE, ERROR, POINT_A, POINT_B, NORMAL, VALUE_COLUMNS = 0, 1, 2, 5, 8, 11
 TRIANGLE_A, TRIANGLE_B, STATUS, LABEL_COLUMNS = range(4)
 VERSION_A, VERSION_B, GUESS_A, GUESS_B, MEMORY_COLUMNS = range(5)
 
-_HASH_BUDGET = 40
-"""Box tests per triangle after which `auto` stops hashing, because building trees is cheaper."""
+_FEW_SEEDS = 8
+"""With no more connected pieces than this, the inside test is cheaper without building a tree."""
 
 Shapes = Any
 """A `numba.typed.List` of `Shape`."""
@@ -74,7 +84,7 @@ class Pairs(NamedTuple):
     """One row for each pair. All but `bodies` carries over from one query to the next."""
 
     bodies: Ints
-    """(p, 2): rows of `Bodies`."""
+    """(p, 3): rows of `Bodies` for a, for b, and for the one whose nearest partner is sought."""
     values: Floats
     """(p, VALUE_COLUMNS), in the world frame."""
     labels: Ints
@@ -98,23 +108,13 @@ def put(shapes: Shapes, slot: int, shape: Shape) -> None:
 
 
 @kernel
-def _by_hashing(
-    a: Shape,
-    b: Shape,
-    a_to_b: Transform,
-    start: Witness,
-    precision: Precision,
-    budget: float,
-    counts: Ints,
-) -> tuple[Witness, bool]:
-    """The distance between the surfaces, if their hulls are apart and the budget suffices."""
-    hulls = hull_bounds(a, b, a_to_b, start.distance + precision.rounding, counts)
-    if hulls.lower <= 2.0 * precision.error:
-        counts[HULLS_OVERLAPPED] += 1
-        return start, False
-    if start.triangle_a < 0 and hulls.lower - precision.rounding > start.distance:
-        return past_limit(start.distance, hulls.lower - precision.rounding), True
-    return search_slab(a, b, a_to_b, hulls, start, precision.rounding, budget, counts)
+def new_pairs(bodies: Ints) -> Pairs:
+    """Pairs of which nothing is known."""
+    count = len(bodies)
+    values, labels = np.empty((count, VALUE_COLUMNS)), np.zeros((count, LABEL_COLUMNS), np.int64)
+    for pair in range(count):
+        values[pair, DISTANCE] = -math.inf
+    return Pairs(bodies, values, labels, np.full((count, MEMORY_COLUMNS), -1))
 
 
 @inner
@@ -134,12 +134,60 @@ def _record(
 
 
 @inline
-def _still_holds(pairs: Pairs, pair: int, bodies: Bodies, limit: float) -> bool:
+def still_holds(pairs: Pairs, pair: int, bodies: Bodies, limit: float) -> bool:
     return bool(
         pairs.memory[pair, VERSION_A] == bodies.versions[pairs.bodies[pair, 0]]
         and pairs.memory[pair, VERSION_B] == bodies.versions[pairs.bodies[pair, 1]]
         and (pairs.labels[pair, STATUS] != BEYOND or pairs.values[pair, DISTANCE] > limit)
     )
+
+
+class Query(NamedTuple):
+    order: Ints
+    """The pairs, in the order in which to solve them."""
+    within: Floats
+    """(p,)"""
+    nearest: Floats
+    """(k,): lowered to each body's least distance, of which no search for it stops short.
+
+    It starts above that to find the nearest partner, and at minus infinity not to.
+    """
+    floors: Floats
+    """(p,): lower bounds that are known already, or minus infinity."""
+    method: int
+    neighbours: Neighbours
+
+
+@inline
+def limit_of(query: Query, pairs: Pairs, pair: int) -> float:
+    return max(query.within[pair], query.nearest[pairs.bodies[pair, 2]])
+
+
+@kernel
+def _culled_search(
+    a: Shape,
+    b: Shape,
+    a_to_b: Transform,
+    query: Query,
+    pair: int,
+    limit: float,
+    precision: Precision,
+    scratch: Scratch,
+) -> tuple[Witness, int]:
+    """The distance between the surfaces and its route, or -1 if culling does not settle it."""
+    reach, spans, listed = query.neighbours
+    limit_here = min(limit, reach[pair])
+    if limit_here < precision.error:
+        return bound_only(limit), -1
+    start = from_guess(
+        a, b, a_to_b, spans[pair, FIRST_A], spans[pair, FIRST_B], limit_here, scratch.counts
+    )
+    of_a = listed[spans[pair, START_A] : spans[pair, START_B]]
+    of_b = listed[spans[pair, START_B] : spans[pair, END_B]]
+    found, route = among(a, b, a_to_b, of_a, of_b, start, precision, query.method, scratch)
+    if found.triangle_a >= 0:
+        return found, route
+    return past_limit(limit, limit), route if limit <= reach[pair] else -1
 
 
 @kernel
@@ -148,9 +196,9 @@ def _solve_pair(
     b: Shape,
     bodies: Bodies,
     pairs: Pairs,
+    query: Query,
     pair: int,
-    limit: float,
-    method: int,
+    resumed: bool,
     scratch: Scratch,
 ) -> bool:
     """Fill one row of `pairs`, or return False if that needs a tree which is not built."""
@@ -158,36 +206,46 @@ def _solve_pair(
     a_to_world, b_to_world = transform_of(bodies.poses[slot_a]), transform_of(bodies.poses[slot_b])
     a_to_b, counts = relative(a_to_world, b_to_world), scratch.counts
     precision = precision_of(a, b, norm(a_to_world[1]) + norm(b_to_world[1]))
-    limit = max(limit, precision.error)  # Overlap is always reported in full.
-    surface = from_guess(a, b, a_to_b, memory[pair, GUESS_A], memory[pair, GUESS_B], limit, counts)
-
+    limit = max(limit_of(query, pairs, pair), precision.error)  # Overlap is reported in full.
     planted, unbounded = has_tree(a) and has_tree(b), is_unbounded(a) or is_unbounded(b)
-    if unbounded and not planted:
-        return False
-    fresh = (bodies.fresh[slot_a] and not has_tree(a)) or (bodies.fresh[slot_b] and not has_tree(b))
-    hashed = False
-    if method == GJK_HASH or (method == AUTO and fresh):
-        budget = (
-            math.inf if method == GJK_HASH else _HASH_BUDGET * (len(a.triangles) + len(b.triangles))
+    floor = math.sqrt(squared_gap(moved_box(a_to_b, bounds_of(a)), bounds_of(b))) - precision.error
+
+    surface, route, outside = bound_only(floor), BY_BOXES, floor > 0.0
+    if floor <= limit:
+        surface, route = _culled_search(a, b, a_to_b, query, pair, limit, precision, scratch)
+    if route < 0:
+        surface = from_guess(
+            a, b, a_to_b, memory[pair, GUESS_A], memory[pair, GUESS_B], limit, counts
         )
-        surface, hashed = _by_hashing(a, b, a_to_b, surface, precision, budget, counts)
-    if hashed and not unbounded:
-        answer = apart(surface, precision.error)
-    elif not planted:
-        return False
-    else:
+        fresh = (bodies.fresh[slot_a] and not has_tree(a)) or (
+            bodies.fresh[slot_b] and not has_tree(b)
+        )
+        if query.method == GJK_HASH or (query.method == AUTO and fresh and not resumed):
+            surface, hashed = by_hashing(a, b, a_to_b, surface, precision, query.method, counts)
+            route, outside = (BY_GJK_HASH, True) if hashed else (route, outside)
+
+    answer = apart(surface, precision.error)
+    if route < 0 or unbounded or not outside:
         fit_boxes(a)
         fit_boxes(b)
-        if not hashed:
-            surface = search_trees(a, b, a_to_b, surface, precision.rounding, scratch)
-        answer = signed(a, b, a_to_b, surface, precision, scratch)
+        if not planted and (route < 0 or len(a.seeds) + len(b.seeds) > _FEW_SEEDS):
+            return False
+        if route < 0:
+            surface, route = (
+                search_trees(a, b, a_to_b, surface, precision.rounding, scratch),
+                BY_TREE,
+            )
+            answer = apart(surface, precision.error)
+        meet = surface.triangle_a >= 0 and surface.distance <= precision.error
+        if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, scratch.stack)):
+            if not planted:
+                return False
+            answer = signed(a, b, a_to_b, surface, precision, scratch)
 
-    counts[BY_GJK_HASH if hashed else BY_TREE] += 1
+    counts[route] += 1
     _record(pairs, pair, a, b, b_to_world, answer)
-    memory[pair, VERSION_A], memory[pair, VERSION_B] = (
-        bodies.versions[slot_a],
-        bodies.versions[slot_b],
-    )
+    memory[pair, VERSION_A] = bodies.versions[slot_a]
+    memory[pair, VERSION_B] = bodies.versions[slot_b]
     if surface.triangle_a >= 0:
         memory[pair, GUESS_A], memory[pair, GUESS_B] = surface.triangle_a, surface.triangle_b
     return True
@@ -195,50 +253,39 @@ def _solve_pair(
 
 @kernel
 def solve(
-    shapes: Shapes,
-    bodies: Bodies,
-    pairs: Pairs,
-    order: Ints,
-    resume: int,
-    within: Floats,
-    nearest: Floats,
-    method: int,
-    scratch: Scratch,
+    shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query, resume: int, scratch: Scratch
 ) -> int:
-    """Solve the pairs in `order`, and return the place in it of one that needs trees, or -1.
+    """Solve the pairs, and return the place in their order of one that needs trees, or -1.
 
     After building them, call again with that place as `resume`, which starts at -1.
-    `nearest` (k,) is lowered to the least distance to each body b. No search stops short of it,
-    so it starts at infinity to find each body's nearest partner, and at minus infinity not to.
     """
-    for place in range(max(resume, 0), len(order)):
-        pair = order[place]
-        slot_a, slot_b = pairs.bodies[pair, 0], pairs.bodies[pair, 1]
-        limit = max(within[pair], nearest[slot_b])
-        a, b = shapes[slot_a], shapes[slot_b]
-        # A resumed pair has tried hashing already, unless it was stopped for the inside test.
-        how = TREE if place == resume and not (is_unbounded(a) or is_unbounded(b)) else method
-        if _still_holds(pairs, pair, bodies, limit):
+    for place in range(max(resume, 0), len(query.order)):
+        pair = query.order[place]
+        slot_a, slot_b, seeker = row(pairs.bodies, pair)
+        limit = limit_of(query, pairs, pair)
+        if query.floors[pair] > max(limit, 0.0):
+            pairs.values[pair, DISTANCE], pairs.labels[pair, STATUS] = query.floors[pair], BEYOND
+            scratch.counts[BY_BOXES] += 1
+        elif still_holds(pairs, pair, bodies, limit):
             scratch.counts[REUSED] += 1
-        elif not _solve_pair(a, b, bodies, pairs, pair, limit, how, scratch):
+        elif not _solve_pair(
+            shapes[slot_a], shapes[slot_b], bodies, pairs, query, pair, place == resume, scratch
+        ):
             return place
         if pairs.labels[pair, STATUS] != BEYOND:
-            nearest[slot_b] = min(nearest[slot_b], pairs.values[pair, DISTANCE])
+            query.nearest[seeker] = min(query.nearest[seeker], pairs.values[pair, DISTANCE])
     return -1
 
 
 @kernel
-def report(pairs: Pairs, within: Floats, nearest: Floats) -> tuple[Floats, Ints]:
-    """Copies of `values` and `labels` in which what is known by chance past `within` is a bound."""
+def report(pairs: Pairs, query: Query) -> tuple[Floats, Ints]:
+    """Copies of `values` and `labels` in which what is known by chance past a limit is a bound."""
     values, labels = pairs.values.copy(), pairs.labels.copy()
     for pair in range(len(values)):
-        limit = max(within[pair], nearest[pairs.bodies[pair, 1]], 0.0)
+        limit = max(limit_of(query, pairs, pair), 0.0)
         if labels[pair, STATUS] == EXACT and values[pair, DISTANCE] > limit:
-            labels[pair, TRIANGLE_A], labels[pair, TRIANGLE_B], labels[pair, STATUS] = (
-                -1,
-                -1,
-                BEYOND,
-            )
+            labels[pair, TRIANGLE_A] = labels[pair, TRIANGLE_B] = -1
+            labels[pair, STATUS] = BEYOND
             for column in (POINT_A, POINT_B, NORMAL):
                 store(values, pair, column, NOWHERE)
     return values, labels

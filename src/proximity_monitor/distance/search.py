@@ -12,21 +12,22 @@ from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.tree import MAX_LEAF, MAX_STACK
 from proximity_monitor.geometry.triangles import (
     Triangle,
     centroid,
+    closest_on_triangle,
     closest_on_triangles,
     moved,
     separated,
     triangle_at,
 )
-from proximity_monitor.geometry.vectors import NOWHERE, Transform, Vec, sub
+from proximity_monitor.geometry.vectors import NOWHERE, Transform, Vec, absolute, most, sub
 from proximity_monitor.results import Floats
 
-(REUSED, BY_GJK_HASH, BY_TREE, HULLS_OVERLAPPED, DEPTH_SEARCHES) = range(5)
-(BOX_TESTS, TRIANGLE_TESTS, GJK_STEPS, REHASHES, DEPTH_STEPS) = range(5, 10)
-COUNTERS = 10
+(REUSED, BY_BOXES, BY_GJK_HASH, BY_TREE, BY_NEIGHBOURS, HULLS_OVERLAPPED, DEPTH_SEARCHES) = range(7)
+(BOX_TESTS, TRIANGLE_TESTS, GJK_STEPS, REHASHES, DEPTH_STEPS, COUNTERS) = range(7, 13)
 """Entries of `Scratch.counts`, in the order of the fields of `Statistics`."""
 
 _QUEUE_ROWS = 1 << 18
@@ -88,8 +89,25 @@ def swapped(witness: Witness) -> Witness:
 def nearer_of(
     best: Witness, a: Triangle, b: Triangle, index_a: int, index_b: int, counts: Ints
 ) -> Witness:
-    """`best`, or the closest points of these triangles if they are no farther."""
+    """`best`, or the closest points of these triangles if they are nearer, or are the first."""
     if separated(a, b, sub(centroid(b), centroid(a)), best.distance):
+        return best
+    return _nearer_in_doubt(best, a, b, int64(index_a), int64(index_b), counts)
+
+
+@inner
+def _nearer_in_doubt(
+    best: Witness, a: Triangle, b: Triangle, index_a: int, index_b: int, counts: Ints
+) -> Witness:
+    limit = best.distance
+    if best.triangle_a >= 0:
+        # Many triangles meet at the best points, and tie with them to within rounding.
+        limit -= ROUNDING / 2 * (most(absolute(best.point_b)) + limit)
+        if separated(a, b, sub(best.point_b, best.point_a), limit):
+            return best
+    on_b = closest_on_triangle(centroid(a), b)
+    on_a = closest_on_triangle(on_b, a)
+    if separated(a, b, sub(on_b, on_a), limit):
         return best
     counts[TRIANGLE_TESTS] += 1
     distance, point_a, point_b = closest_on_triangles(a, b)

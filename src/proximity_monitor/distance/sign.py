@@ -7,7 +7,6 @@ from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.depth import Search, deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
-from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.points import Stack, is_inside
 from proximity_monitor.geometry.shape import REACH, SIZE, Shape
 from proximity_monitor.geometry.tolerances import (
@@ -17,7 +16,7 @@ from proximity_monitor.geometry.tolerances import (
     ROUNDING,
     SLIVER_ERROR,
 )
-from proximity_monitor.geometry.topology import ENCLOSED, EXCLUDED, NO_INSIDE, SHADOWED
+from proximity_monitor.geometry.topology import ENCLOSED, NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import box_at
 from proximity_monitor.geometry.triangles import area_normal, centroid, moved, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -68,12 +67,6 @@ def precision_of(a: Shape, b: Shape, shift: float) -> Precision:
 
 
 @inline
-def is_unbounded(shape: Shape) -> bool:
-    """Whether the material reaches beyond the convex hull."""
-    return shape.rule == EXCLUDED or shape.rule == SHADOWED
-
-
-@inline
 def apart(surface: Witness, error: float) -> Answer:
     normal = unit(sub(surface.point_b, surface.point_a))
     if surface.triangle_a < 0:
@@ -92,6 +85,12 @@ def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stac
         ):
             return True
     return False
+
+
+@inner
+def may_nest(a: Shape, b: Shape, a_to_b: Transform, stack: Stack) -> bool:
+    """For surfaces that do not meet: whether part of either may be in the other's material."""
+    return _may_lie_in(a, b, a_to_b, stack) or _may_lie_in(b, a, inverse(a_to_b), stack)
 
 
 @inner
@@ -173,23 +172,10 @@ def _at(distance: float, witness: Witness) -> Witness:
 def signed(
     a: Shape, b: Shape, a_to_b: Transform, surface: Witness, precision: Precision, scratch: Scratch
 ) -> Answer:
-    """The answer for two shapes with fitted trees, given the search between their surfaces."""
+    """The answer for two shapes with fitted trees whose surfaces meet, or that `may_nest`."""
     rounding, error, gap = precision
     meet = surface.triangle_a >= 0 and surface.distance <= error
     sheet = a.rule == NO_INSIDE or b.rule == NO_INSIDE
-    if not meet:
-        boxed = not (is_unbounded(a) or is_unbounded(b))
-        if (
-            boxed
-            and squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0)) > error**2
-        ):
-            return apart(surface, error)
-        if not (
-            _may_lie_in(a, b, a_to_b, scratch.stack)
-            or _may_lie_in(b, a, inverse(a_to_b), scratch.stack)
-        ):
-            return apart(surface, error)
-
     if not (meet and sheet):
         scratch.counts[DEPTH_SEARCHES] += 1
         deepest, upper, finished = _overlap(a, b, a_to_b, gap, scratch)

@@ -2,122 +2,107 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from proximity_monitor.distance import batch
+from proximity_monitor.distance.routes import not_culled
 from proximity_monitor.distance.search import new_scratch
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry, Shape
-from proximity_monitor.results import METHODS, Floats, Proximity, Status
+from proximity_monitor.results import METHODS, Floats, Proximity, Statistics, Status
 
 _STATUSES = tuple(Status)
 _VERSIONS = itertools.count(1)
-
-
-@dataclass(frozen=True)
-class Statistics:
-    """What the last query did."""
-
-    pairs: int = 0
-    reused: int = 0
-    """Pairs answered from the last query, because neither body had changed."""
-    by_gjk_hash: int = 0
-    by_tree: int = 0
-    hulls_overlapped: int = 0
-    """Pairs that GJK handed over to the tree."""
-    depth_searches: int = 0
-    box_tests: int = 0
-    triangle_tests: int = 0
-    """Exact tests between two triangles."""
-    gjk_steps: int = 0
-    rehashes: int = 0
-    depth_steps: int = 0
-    trees_built: int = 0
 
 
 class Plan:
     """A list of pairs, with what the last query of them found."""
 
     def __init__(self, slots: Sequence[tuple[int, int]], names: Sequence[tuple[str, str]]) -> None:
-        count = len(slots)
         self.names = names
-        self.pairs = batch.Pairs(
-            np.array(slots, dtype=np.int64).reshape(count, 2),
-            np.full((count, batch.VALUE_COLUMNS), -math.inf),
-            np.zeros((count, batch.LABEL_COLUMNS), np.int64),
-            np.full((count, batch.MEMORY_COLUMNS), -1, np.int64),
+        self.pairs = batch.new_pairs(
+            np.array([(a, b, b) for a, b in slots], np.int64).reshape(-1, 3)
         )
-        self.slots: list[int] = np.unique(self.pairs.bodies).tolist()
+        self.slots = frozenset(itertools.chain.from_iterable(slots))
+        self._floors, self._not_culled = np.full(len(slots), -math.inf), not_culled(len(slots))
 
     def suggest(self, pair: int, triangle_b: int) -> None:
         """Start the next search of `pair` from this triangle of body b. Any guess is safe."""
         memory = self.pairs.memory[pair]
         memory[batch.GUESS_A], memory[batch.GUESS_B] = max(memory[batch.GUESS_A], 0), triangle_b
 
+    def query(self, within: Floats, method: str, always_nearest: bool) -> batch.Query:
+        """`within` has one limit for each pair."""
+        nearest = np.full(max(self.slots) + 1, math.inf if always_nearest else -math.inf)
+        # Those that were nearest go first, so that they set a tight limit for the rest.
+        order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
+        return batch.Query(
+            order, within, nearest, self._floors, METHODS.index(method), self._not_culled
+        )
+
+    def results(self, query: batch.Query) -> list[Proximity]:
+        return proximities(self.names, *batch.report(self.pairs, query))
+
 
 class Solver:
     """Bodies in numbered slots. Not for use from two threads at once."""
 
     def __init__(self) -> None:
-        self.statistics = Statistics()
+        self.shapes: batch.Shapes = None
+        self.bodies = batch.Bodies(np.empty((0, 4, 4)), np.empty(0, np.int64), np.empty(0, bool))
+        self.scratch = new_scratch()
+        self.fresh: set[int] = set()
+        """The slots whose connectivity has not been queried."""
         self._geometries: dict[int, Geometry] = {}
         self._listed: dict[int, Shape] = {}
-        self._shapes: batch.Shapes = None
-        self._bodies = batch.Bodies(np.empty((0, 4, 4)), np.empty(0, np.int64), np.empty(0, bool))
-        self._scratch = new_scratch()
 
-    def place(self, slot: int, geometry: Geometry, pose: Floats) -> None:
-        """Put a body in `slot`, or note that the one there has changed."""
-        if slot >= len(self._bodies.poses):
-            size = 2 * slot + 2
-            grown = (np.resize(array, (size, *array.shape[1:])) for array in self._bodies)
-            self._bodies = batch.Bodies._make(grown)
-        self._geometries[slot] = geometry
-        self._bodies.poses[slot] = pose
-        self._bodies.versions[slot] = next(_VERSIONS)
+    def place(self, slot: int, geometry: Geometry, pose: Floats | None) -> None:
+        """Put a body in `slot`, or note that the one there has changed. No pose keeps the last."""
+        if slot >= len(self.bodies.poses):
+            grown = (np.resize(array, (2 * slot + 2, *array.shape[1:])) for array in self.bodies)
+            self.bodies = batch.Bodies._make(grown)
+        if pose is not None:
+            self.bodies.poses[slot] = pose
+        self.bodies.versions[slot] = next(_VERSIONS)
+        if self._listed.get(slot) is not geometry.shape:
+            self._geometries[slot], self.bodies.fresh[slot] = geometry, not geometry.queried
+            self.fresh.add(slot)
+            self._list(slot, geometry.shape)
 
     def _list(self, slot: int, shape: Shape) -> None:
-        if self._listed.get(slot) is not shape:
-            if self._shapes is None:
-                self._shapes = batch.list_of(shape)
-            batch.put(self._shapes, slot, shape)
-            self._listed[slot] = shape
+        if self.shapes is None:
+            self.shapes = batch.list_of(shape)
+        batch.put(self.shapes, slot, shape)
+        self._listed[slot] = shape
 
-    def solve(
-        self, plan: Plan, within: Floats, method: str, always_nearest: bool
-    ) -> list[Proximity]:
-        """`within` has one limit for each pair of `plan`."""
-        if not plan.names:
-            self.statistics = Statistics()
-            return []
-        bodies, pairs, scratch = self._bodies, plan.pairs, self._scratch
-        for slot in plan.slots:
-            geometry = self._geometries[slot]
+    def plant(self, slot: int) -> bool:
+        """See that the body has a tree, and say whether one had to be built."""
+        geometry = self._geometries[slot]
+        built = geometry.shape is not geometry.with_tree()
+        if self._listed[slot] is not geometry.shape:
             self._list(slot, geometry.shape)
-            bodies.fresh[slot], geometry.queried = not geometry.queried, True
-        scratch.counts[:] = 0
-        nearest = np.full(len(bodies.poses), math.inf if always_nearest else -math.inf)
-        # Those that were nearest go first, so that they set a tight limit for the rest.
-        order = pairs.values[:, batch.DISTANCE].argsort(kind="stable")
-        how, place, built = METHODS.index(method), -1, 0
-        while True:
-            place = batch.solve(
-                self._shapes, bodies, pairs, order, place, within, nearest, how, scratch
-            )
-            if place < 0:
-                break
-            for slot in pairs.bodies[order[place]].tolist():
-                geometry = self._geometries[slot]
-                built += geometry.shape is not geometry.with_tree()
-                self._list(slot, geometry.shape)
-        self.statistics = Statistics(len(order), *scratch.counts.tolist(), built)  # type: ignore[call-arg]
-        return _proximities(plan.names, *batch.report(pairs, within, nearest))
+        return built
+
+    def solve(self, pairs: batch.Pairs, query: batch.Query, slots: Iterable[int]) -> Statistics:
+        """Fill `pairs`, which are among the bodies in `slots`."""
+        start, place, built = time.perf_counter(), -1, 0
+        self.scratch.counts[:] = 0
+        while (
+            place := batch.solve(self.shapes, self.bodies, pairs, query, place, self.scratch)
+        ) >= 0:
+            built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
+        for slot in self.fresh.intersection(slots) if self.fresh else ():
+            self._geometries[slot].queried, self.bodies.fresh[slot] = True, False
+            self.fresh.remove(slot)
+        statistics = Statistics(len(query.order), *self.scratch.counts.tolist())
+        statistics.trees_built, statistics.exact_seconds = built, time.perf_counter() - start
+        return statistics
 
 
-def _proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:
+def proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:
     vectors = iter(values[:, batch.POINT_A :].reshape(-1, 3))
     return [
         Proximity(

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
 from proximity_monitor.field.flats import flat_at, offset_from
-from proximity_monitor.field.grid import BRICK, FLOAT32_ROUNDING, SIDE, Floats32
+from proximity_monitor.field.grid import BRICK, SIDE, Floats32
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
 from proximity_monitor.geometry.shape import CRACK, SIZE, Shape
+from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.vectors import (
     Axes,

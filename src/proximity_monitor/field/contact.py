@@ -4,10 +4,11 @@ import numpy as np
 
 from proximity_monitor.field import sampling
 from proximity_monitor.field.build import BAND
-from proximity_monitor.field.grid import FLOAT32_ROUNDING, Grid, sample_error
+from proximity_monitor.field.grid import Grid, sample_error
 from proximity_monitor.field.samplers import NumbaSampler, OpenclSampler
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.shape import SIZE
+from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Kind, PenaltyWrench, Proximity, Status
 

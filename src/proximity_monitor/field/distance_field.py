@@ -171,7 +171,9 @@ class DistanceField:
         self._solver.place(1, surface.geometry, _IDENTITY)
         if guess >= 0:
             self._plan.suggest(0, guess)
-        return self._solver.solve(self._plan, np.array([within]), "auto", always_nearest=False)[0]
+        query = self._plan.query(np.array([within]), "auto", always_nearest=False)
+        self._solver.solve(self._plan.pairs, query, self._plan.slots)
+        return self._plan.results(query)[0]
 
 
 def _same_connectivity(a: Mesh, b: Mesh) -> bool:

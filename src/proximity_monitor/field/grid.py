@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, kernel
+from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
 from proximity_monitor.geometry.vectors import ZERO, Vec, greater, highest, norm, row, sub
 from proximity_monitor.results import Floats
 
@@ -20,9 +21,6 @@ BRICK = 8
 """Cells along a brick's side."""
 SIDE = BRICK + 1
 """Nodes along a brick's side. Bricks repeat their shared faces, so a cell lies in one brick."""
-
-FLOAT32_ROUNDING = 16 * 2.0**-23
-"""Error from float32 arithmetic, as a ratio to the largest length involved."""
 
 
 class Grid(NamedTuple):

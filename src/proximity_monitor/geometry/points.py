@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import ray_meets_box, squared_gap_to_point
 from proximity_monitor.geometry.rays import crossing
-from proximity_monitor.geometry.shape import CRACK, REACH, SIZE, Shape, fit_boxes, ray_direction
+from proximity_monitor.geometry.shape import (
+    CRACK,
+    REACH,
+    SIZE,
+    Shape,
+    bounds_of,
+    fit_boxes,
+    has_tree,
+    ray_direction,
+)
 from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
@@ -73,15 +82,21 @@ def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[f
 
 @inner
 def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
-    """Whether `point` is in the material. Either answer is possible on the surface itself."""
+    """Whether `point` is in the material. Either answer is possible on the surface itself.
+
+    With no tree, the ray is tried against every triangle.
+    """
     if shape.rule == NO_INSIDE:
         return False
     tree, direction = shape.tree, ray_direction(shape)
     padding = shape.state[CRACK] + ROUNDING * (shape.state[REACH] + norm(point))
-    if shape.rule != SHADOWED and squared_gap_to_point(box_at(tree, 0), point) > padding**2:
+    if shape.rule != SHADOWED and squared_gap_to_point(bounds_of(shape), point) > padding**2:
         return shape.rule == EXCLUDED
     axes, total = axes_around(direction), 0
-    stack[0], waiting = 0, 1
+    stack[0], waiting = 0, 1 if has_tree(shape) else 0
+    for index in range(0 if waiting else len(shape.welded)):
+        t = triangle_at(shape.vertices, shape.welded, index)
+        total += shape.weights[index] * crossing(t, point, axes)
     while waiting:
         waiting -= 1
         node = stack[waiting]

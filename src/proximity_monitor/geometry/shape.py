@@ -8,20 +8,24 @@ from numpy.typing import ArrayLike
 
 from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.checks import MAX_COORDINATE, as_rows, bad_points
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE
-from proximity_monitor.geometry.topology import SHADOWED, Topology, analyse, loop_area
+from proximity_monitor.geometry.topology import EXCLUDED, SHADOWED, Topology, analyse, loop_area
 from proximity_monitor.geometry.tree import NO_TREE, Tree, build_tree, refit
 from proximity_monitor.geometry.vectors import (
+    UNTURNED,
     Vec,
     absolute,
+    add,
     highest,
     lowest,
     most,
     norm,
     row,
+    scale,
     squared_distance,
     sub,
 )
@@ -66,9 +70,26 @@ def ray_direction(shape: Shape) -> Vec:
 
 
 @inline
+def bounds_of(shape: Shape) -> Box:
+    """The aligned box around the vertices, which needs no tree."""
+    state = shape.state
+    low, high = (
+        (state[LOW], state[LOW + 1], state[LOW + 2]),
+        (state[HIGH], state[HIGH + 1], state[HIGH + 2]),
+    )
+    return Box(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), UNTURNED)
+
+
+@inline
+def is_unbounded(shape: Shape) -> bool:
+    """Whether the material reaches beyond the convex hull."""
+    return shape.rule == EXCLUDED or shape.rule == SHADOWED
+
+
+@inline
 def fit_boxes(shape: Shape) -> None:
     """Bring the tree up to date. Updates put this off, so that unqueried ones cost only a copy."""
-    if shape.state[UNFITTED]:
+    if has_tree(shape) and shape.state[UNFITTED]:
         shape.state[GIRTH] = refit(shape.tree, shape.vertices) / shape.state[SIZE]
         shape.state[UNFITTED] = 0.0
 
@@ -112,12 +133,12 @@ class Geometry:
         """`kind`, if given, overrides the mesh's."""
         self.rigid = rigid
         self.revision = 0
-        self.queried = False
-        """Whether this connectivity has been queried before, and so may deserve a tree."""
         self._own_triangles = len(mesh.triangles)
         self._first_girth = 0.0
+        self.queried = False
+        """Whether this connectivity has been queried before, and so may deserve a tree."""
         vertices = mesh.vertices.copy()
-        if kind is None or kind is mesh.given_kind:
+        if kind is None:
             self._adopt(vertices, mesh._topology)
         else:
             self._adopt(vertices, analyse(vertices, mesh.triangles.copy(), kind))

@@ -3,6 +3,9 @@
 ROUNDING = 16 * 2.0**-52
 """Error of a distance from float64 rounding, as a ratio to the largest coordinate involved."""
 
+FLOAT32_ROUNDING = 16 * 2.0**-23
+"""The same from float32, as a ratio to the largest length involved."""
+
 SLIVER_ERROR = 1e-8
 """Worst error of a distance to a needle-shaped triangle, as a ratio to the body's size.
 

@@ -4,7 +4,7 @@ The mesh itself is never changed: its vertices keep their numbers, and caps are 
 triangles, on vertices that it already has. The result stays valid as the vertices move.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from proximity_monitor.geometry.patches import (
     triangle_areas,
     weld,
 )
+from proximity_monitor.geometry.plain import plain_shell
 from proximity_monitor.geometry.shells import part_volumes, shell_weights
 from proximity_monitor.geometry.tolerances import SMALL_HOLES, WELD
 from proximity_monitor.results import Floats, Indices, Kind
@@ -27,8 +28,7 @@ NO_INSIDE, ENCLOSED, EXCLUDED, SHADOWED = range(4)
 """Where the material is: nowhere, within the surface, around it, or behind it."""
 
 
-@dataclass(frozen=True)
-class Topology:
+class Topology(NamedTuple):
     """For M triangles: the mesh's own, then the caps of its holes."""
 
     kind: Kind
@@ -53,7 +53,33 @@ class Topology:
     """(k, 2): the edges around a surface whose rule is SHADOWED."""
 
 
+_RULES = {Kind.SOLID: ENCLOSED, Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}
+_NO_TWINS, _NO_RIM = np.zeros((2, 0), np.uint32), np.zeros((0, 2), np.uint32)
+
+
 def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
+    weights, seeds = np.empty(len(triangles), np.int64), np.zeros(1, np.uint32)
+    if kind is Kind.ONE_SIDED or not plain_shell(vertices, triangles, weights, seeds):
+        return _repair(vertices, triangles, kind)
+    # Such a shell has fewer vertices than triangles, or as many.
+    kind, owners = kind or Kind.SOLID, np.arange(len(triangles), dtype=np.uint32)
+    used = owners[: len(vertices)]
+    return Topology(
+        kind,
+        _RULES[kind],
+        triangles,
+        owners,
+        triangles,
+        weights,
+        used,
+        _NO_TWINS,
+        0.0,
+        seeds,
+        _NO_RIM,
+    )
+
+
+def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
     used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
     areas = triangle_areas(vertices, triangles)
     same, crack, patches = _weld(vertices, triangles, used, areas)
@@ -73,7 +99,7 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
     encloses = not open_for_sure and _mostly_closed(gaping, part_areas)
     kind = kind or (Kind.SOLID if encloses else Kind.SHEET)
 
-    rule = {Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}.get(kind, ENCLOSED)
+    rule = _RULES.get(kind, ENCLOSED)
     capped = [rule != NO_INSIDE] * len(holes)
     if kind is Kind.ONE_SIDED and not encloses:
         # Gaps in a scan wind against its outline. They are bridged, and the outline is the rim.
@@ -105,7 +131,7 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
         twins=np.stack([twinned, same[twinned]]),
         crack=crack,
         seeds=_largest_of_each(join(len(vertices), welded)[welded[:, 0]], areas, len(vertices)),
-        rim=np.concatenate([np.zeros((0, 2), np.uint32), *(rim if rule == SHADOWED else [])]),
+        rim=np.concatenate([_NO_RIM, *(rim if rule == SHADOWED else [])]),
     )
 
 

@@ -84,13 +84,10 @@ def box_at(tree: Tree, node: int) -> Box:
 
 
 def build_tree(vertices: Floats, triangles: Indices, oriented: bool) -> Tree:
-    nodes, order = _split(vertices, triangles, _ORIENTED_LEAF if oriented else MAX_LEAF)
-    leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
-    tree = Tree(nodes, np.empty((len(nodes), 6)), NO_TREE.axes, order, leaf_vertices, corners)
-    refit(tree, vertices)
+    tree = aligned_tree(vertices, triangles, _ORIENTED_LEAF if oriented else MAX_LEAF)
     if not oriented:
         return tree
-    _, principal = np.linalg.eigh(_covariances(nodes, order, vertices, triangles))
+    _, principal = np.linalg.eigh(_covariances(tree.nodes, tree.order, vertices, triangles))
     axes = np.ascontiguousarray(principal.transpose(0, 2, 1)).reshape(-1, 9)
     _fit_oriented(tree, axes, vertices)
     return tree._replace(axes=axes)
@@ -144,13 +141,27 @@ def _select(centres: Floats, order: Indices, axis: int, first: int, last: int, n
 
 
 @kernel
-def _split(vertices: Floats, triangles: Indices, leaf_size: int) -> tuple[Indices, Indices]:
-    """Halve the triangles along their longest extent, at a count that keeps the leaves full."""
-    count = len(triangles)
-    order, centres = np.empty(count, np.uint32), np.empty((count, 3))
+def aligned_tree(vertices: Floats, triangles: Indices, leaf_size: int) -> Tree:
+    centres = np.empty((len(triangles), 3))
+    for index in range(len(triangles)):
+        store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
+    nodes, order = split_points(centres, leaf_size)
+    leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
+    tree = Tree(nodes, np.empty((len(nodes), 6)), np.empty((0, 9)), order, leaf_vertices, corners)
+    refit(tree, vertices)
+    return tree
+
+
+@kernel
+def split_points(centres: Floats, leaf_size: int) -> tuple[Indices, Indices]:
+    """Halve the points along their longest extent, at a count that keeps the leaves full.
+
+    Returns the nodes and the order, and leaves `centres` in that order.
+    """
+    count = len(centres)
+    order = np.empty(count, np.uint32)
     for index in range(count):
         order[index] = index
-        store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
     nodes = np.zeros((2 * ((count + leaf_size - 1) // leaf_size) - 1, 5), np.uint32)
     nodes[0, END] = count
     made = 1

@@ -1,0 +1,57 @@
+"""Generated scenes of the sizes in Sud et al.: a crowd, bodies that break, and folded cloth."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from proximity_monitor.bench.shapes import organ, quads
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.results import Floats, Indices
+
+RADIUS = 0.01
+Arrays = tuple[Floats, Indices]
+
+
+def crowd(count: int, triangles: int = 190) -> list[Mesh]:
+    """Dented bodies in a shaken lattice. Their boxes overlap, and a few of the bodies do."""
+    rng = np.random.default_rng(0)
+    side = math.ceil(count ** (1 / 3))
+    places = np.indices((side,) * 3).reshape(3, -1).T[:count] + rng.uniform(-0.1, 0.1, (count, 3))
+    meshes = [organ(triangles, seed, RADIUS) for seed in range(count)]
+    return [
+        Mesh(mesh.vertices + 2.8 * RADIUS * place, mesh.triangles)
+        for mesh, place in zip(meshes, places, strict=True)
+    ]
+
+
+def renumbered(vertices: Floats, triangles: Indices, rng: np.random.Generator) -> Arrays:
+    """The same surface with new connectivity, of which nothing can be reused."""
+    order = rng.permutation(len(vertices))
+    return vertices[order], np.argsort(order).astype(np.uint32)[rng.permutation(triangles)]
+
+
+def fragments(count: int, share: float) -> dict[str, Arrays]:
+    """Bodies of 550 triangles, `share` of the way to each having broken into two or three."""
+    pieces = {}
+    for number, whole in enumerate(crowd(count, 550)):
+        parts = 1 if share <= number / count else 2 + number % 2
+        centre = whole.vertices.mean(axis=0)
+        turn = Rotation.from_rotvec(np.random.default_rng(number).normal(size=3)).as_matrix()
+        for part in range(parts):
+            slab = organ(550 // parts, number, RADIUS)
+            shift = (part - (parts - 1) / 2) * RADIUS * (2.3 + 0.5 * share) / parts
+            vertices = (slab.vertices / (parts, 1, 1) + (shift, 0, 0)) @ turn + centre
+            pieces[f"{number}_{part}"] = vertices, slab.triangles
+    return pieces
+
+
+def folded_cloth(triangles: int, phase: float) -> Mesh:
+    """A square of cloth, 20 cm across, gathered into folds that come within an edge's length."""
+    cells = max(4, round(math.sqrt(triangles / 2)))
+    along, across = np.meshgrid(*[np.linspace(0, 1, cells + 1)] * 2, indexing="ij")
+    # A curve whose heading swings past a right angle doubles back on itself.
+    heading = (1.95 + 0.1 * np.sin(5 * across + phase)) * np.sin(4 * math.tau * along)
+    x, z = (np.cumsum(wave(heading), axis=0) / cells for wave in (np.cos, np.sin))
+    vertices = 0.2 * np.stack([x, across, z], axis=-1).reshape(-1, 3)
+    return Mesh(vertices, quads(np.arange(len(vertices), dtype=np.uint32).reshape(cells + 1, -1)))

@@ -1,0 +1,66 @@
+"""Recognises in one pass the usual mesh, so that new connectivity needs no slow analysis."""
+
+import numpy as np
+
+from proximity_monitor.compute.jit import kernel, uint32, uint64
+from proximity_monitor.geometry.patches import Ints
+from proximity_monitor.geometry.triangles import area_normal, triangle_at
+from proximity_monitor.geometry.vectors import dot, row, sub
+from proximity_monitor.results import Floats, Indices
+
+_MAX_FAN = 256
+"""With more triangles at a vertex, searching them for each edge would be slow."""
+
+
+@kernel
+def plain_shell(vertices: Floats, triangles: Indices, weights: Ints, seed: Indices) -> bool:
+    """Whether the mesh is one closed shell, wound one way, on all of its vertices.
+
+    If so, `weights` and the one `seed` are filled as `Topology` describes.
+    """
+    count = len(triangles)
+    starts = np.zeros(len(vertices) + 2, np.uint32)
+    for index in range(count):
+        for corner in range(3):
+            starts[triangles[index, corner] + uint32(2)] += 1
+    for vertex in range(len(vertices)):
+        if not 3 <= starts[vertex + 2] <= _MAX_FAN:
+            return False
+        starts[vertex + 2] += starts[vertex + 1]
+    # For each vertex, the edges that leave it: where each leads, and its triangle.
+    ends, owners = np.empty(3 * count, np.uint32), np.empty(3 * count, np.uint32)
+    for index in range(count):
+        a, b, c = row(triangles, index)
+        if a == b or b == c or c == a:
+            return False
+        for start, end in ((a, b), (b, c), (c, a)):
+            slot = starts[start + uint32(1)]
+            ends[slot], owners[slot] = end, index
+            starts[start + uint32(1)] += 1
+
+    queue, seen = np.zeros(count + 1, np.uint32), np.zeros(count, np.bool_)
+    queued, seen[0] = 1, True
+    origin, volume, largest = row(vertices, 0), 0.0, -1.0
+    for done in range(count):
+        if done == queued:
+            return False
+        index = queue[done]
+        a, b, c = row(triangles, index)
+        for start, end in ((a, b), (b, c), (c, a)):
+            mates, mate = 0, uint32(0)
+            for slot in range(uint64(starts[end]), uint64(starts[end + uint32(1)])):
+                mates += ends[slot] == start
+                mate = owners[slot] if ends[slot] == start else mate
+            if mates != 1:
+                return False
+            queue[uint64(queued)] = mate
+            queued += not seen[mate]
+            seen[mate] = True
+        t = triangle_at(vertices, triangles, index)
+        normal = area_normal(t)
+        volume += dot(sub(t[0], origin), normal)
+        if dot(normal, normal) > largest:
+            largest, seed[0] = dot(normal, normal), index
+    for index in range(count):
+        weights[index] = -1 if volume < 0.0 else 1
+    return True

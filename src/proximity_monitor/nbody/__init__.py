@@ -1,0 +1,1 @@
+"""Queries among many bodies, and within one: culling, self-proximity, overlap and contacts."""

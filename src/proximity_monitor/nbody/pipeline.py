@@ -1,0 +1,101 @@
+"""Runs the stages in turn: boxes, the Voronoi diagram, and the exact search."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from proximity_monitor.compute.opencl import choose_device, describe_device
+from proximity_monitor.distance import batch
+from proximity_monitor.distance.routes import END_B, START_A, not_culled
+from proximity_monitor.distance.solver import Plan, Solver, proximities
+from proximity_monitor.geometry.patches import Ints
+from proximity_monitor.nbody import boxes
+from proximity_monitor.nbody.bands import lay_bands, triangles_wanted
+from proximity_monitor.nbody.diagram import evaluate
+from proximity_monitor.nbody.neighbours import read_neighbours
+from proximity_monitor.nbody.samples import tile_surfaces
+from proximity_monitor.results import METHODS, Floats, Proximity, Statistics
+
+
+def pair_distances(
+    solver: Solver,
+    plan: Plan,
+    within: Floats,
+    always_nearest: bool,
+    method: str,
+    culling: str,
+    device: str,
+) -> tuple[list[Proximity], Statistics]:
+    """The diagram culls triangles within each pair, and never a pair."""
+    if not plan.names:
+        return [], Statistics()
+    query = plan.query(within, method, always_nearest)
+    if culling == "voronoi":
+        statistics = _cull_and_solve(
+            solver, plan.pairs, query, plan.slots, np.arange(len(within) + 1), device
+        )
+    else:
+        statistics = solver.solve(plan.pairs, query, plan.slots)
+    return plan.results(query), statistics
+
+
+def nearest_neighbours(
+    solver: Solver,
+    names: dict[int, str],
+    ignored: Iterable[tuple[int, int]],
+    within: float,
+    method: str,
+    culling: str,
+    device: str,
+) -> tuple[list[Proximity], Statistics]:
+    """For the bodies that `names` lists by slot."""
+    start = time.perf_counter()
+    keys = np.unique(np.array([min(pair) << 32 | max(pair) for pair in ignored], np.int64))
+    possible = len(names) * (len(names) - 1) - 2 * len(keys)
+    if not possible:
+        return [], Statistics()
+    slots = np.fromiter(names, np.int64, len(names))
+    bodies, floors = boxes.candidates(solver.shapes, solver.bodies.poses, slots, keys, within)
+    pairs, count = batch.new_pairs(bodies), len(bodies)
+    nearest = np.full(len(solver.bodies.poses), within)
+    query = batch.Query(
+        np.arange(count), np.zeros(count), nearest, floors, METHODS.index(method), not_culled(count)
+    )
+    box_seconds = time.perf_counter() - start
+    if culling == "voronoi" or (culling == "auto" and 2 * len(solver.fresh) > len(names)):
+        job_starts = np.flatnonzero(np.diff(bodies[:, 0], prepend=-1, append=-2))
+        statistics = _cull_and_solve(solver, pairs, query, names, job_starts, device)
+    else:
+        statistics = solver.solve(pairs, query, names)
+    statistics.by_boxes += possible - count
+    statistics.pairs, statistics.box_seconds = possible, box_seconds
+    rows = boxes.winners(pairs, nearest)
+    named: Sequence[tuple[str, str]] = [(names[a], names[b]) for a, b, _ in bodies[rows].tolist()]
+    return proximities(named, pairs.values[rows], pairs.labels[rows]), statistics
+
+
+def _cull_and_solve(
+    solver: Solver,
+    pairs: batch.Pairs,
+    query: batch.Query,
+    slots: Collection[int],
+    job_starts: Ints,
+    device: str,
+) -> Statistics:
+    start, shapes, bodies = time.perf_counter(), solver.shapes, solver.bodies
+    wanted, slack = triangles_wanted(shapes, bodies, pairs, query)
+    tiles = tile_surfaces(shapes, bodies.poses, wanted)
+    bands, jobs = lay_bands(tiles, pairs, query, job_starts, slack)
+    diagram = evaluate(tiles, bands, choose_device(device))
+    left = read_neighbours(
+        shapes, bodies, pairs, query, tiles, bands, jobs, diagram, int(wanted.max())
+    )
+    seconds = time.perf_counter() - start
+    statistics = solver.solve(pairs, query._replace(neighbours=left), slots)
+    statistics.culling, statistics.device = "voronoi", describe_device(device)
+    statistics.samples, statistics.voronoi_seconds = diagram.gaps.size, seconds
+    statistics.voronoi_pairs = int(np.count_nonzero(left.spans[:, END_B] > left.spans[:, START_A]))
+    statistics.voronoi_input = int(wanted[pairs.bodies[left.reach >= 0, :2]].sum())
+    statistics.voronoi_triangles = len(left.triangles)
+    return statistics
