@@ -15,7 +15,7 @@ from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.shape import Geometry, rigid_geometry
-from proximity_monitor.nbody.pipeline import nearest_neighbours, pair_distances
+from proximity_monitor.nbody.pipeline import Crowd, pair_distances
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import (
     CULLINGS,
@@ -54,6 +54,7 @@ class Scene:
         self._bodies: dict[str, _Body] = {}
         self._free_slots: list[int] = []
         self._solver = Solver()
+        self._crowd = Crowd(self._solver)
         self._statistics = Statistics()
         self._plans: dict[tuple[Pair, ...], Plan] = {}
 
@@ -124,7 +125,7 @@ class Scene:
     def remove(self, name: str) -> None:
         slot = self._body(name).slot
         self._free_slots.append(slot)
-        self._solver.fresh.discard(slot)
+        self._solver.remove(slot)
         del self._bodies[name]
         self._plans.clear()
 
@@ -178,8 +179,8 @@ class Scene:
         _check_options(method, culling, device)
         names = {body.slot: name for name, body in self._bodies.items()}
         ignored, limit = self._slots(_as_pairs(ignore)), _limit(within)
-        found, self._statistics = nearest_neighbours(
-            self._solver, names, ignored, limit, method, culling, device
+        found, self._statistics = self._crowd.nearest(
+            names, ignored, limit, method, culling, device
         )
         return {near.body_a: near for near in found}
 

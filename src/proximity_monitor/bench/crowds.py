@@ -20,7 +20,7 @@ def crowd(count: int, triangles: int = 190) -> list[Mesh]:
     places = np.indices((side,) * 3).reshape(3, -1).T[:count] + rng.uniform(-0.1, 0.1, (count, 3))
     meshes = [organ(triangles, seed, RADIUS) for seed in range(count)]
     return [
-        Mesh(mesh.vertices + 2.8 * RADIUS * place, mesh.triangles)
+        Mesh(mesh.vertices + 3.0 * RADIUS * place, mesh.triangles)
         for mesh, place in zip(meshes, places, strict=True)
     ]
 

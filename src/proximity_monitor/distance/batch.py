@@ -44,7 +44,15 @@ from proximity_monitor.distance.sign import (
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Shape, bounds_of, fit_boxes, has_tree, is_unbounded
+from proximity_monitor.geometry.plain import is_whole
+from proximity_monitor.geometry.shape import (
+    Shape,
+    bounds_of,
+    fit_boxes,
+    has_tree,
+    is_unbounded,
+    sketch,
+)
 from proximity_monitor.geometry.vectors import (
     NOWHERE,
     Transform,
@@ -53,15 +61,19 @@ from proximity_monitor.geometry.vectors import (
     relative,
     rotate,
     row,
+    row_at,
+    scale,
     store,
     transform_of,
 )
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Indices
 
 DISTANCE, ERROR, POINT_A, POINT_B, NORMAL, VALUE_COLUMNS = 0, 1, 2, 5, 8, 11
 TRIANGLE_A, TRIANGLE_B, STATUS, LABEL_COLUMNS = range(4)
 VERSION_A, VERSION_B, GUESS_A, GUESS_B, MEMORY_COLUMNS = range(5)
 
+_SMALL = 1000
+"""With no more triangles than this in a pair, hashing is as fast as a refitted tree."""
 _FEW_SEEDS = 8
 """With no more connected pieces than this, the inside test is cheaper without building a tree."""
 
@@ -93,9 +105,9 @@ class Pairs(NamedTuple):
 
 
 @kernel
-def list_of(shape: Shape) -> Shapes:
+def no_shapes() -> Shapes:
     shapes = List()
-    shapes.append(shape)
+    shapes.append(sketch(np.zeros((1, 3)), np.zeros((1, 3), np.uint32)))
     return shapes
 
 
@@ -105,6 +117,17 @@ def put(shapes: Shapes, slot: int, shape: Shape) -> None:
     while len(shapes) <= slot:
         shapes.append(shape)
     shapes[slot] = shape
+
+
+@kernel
+def put_sketch(
+    shapes: Shapes, slot: int, vertices: Floats, triangles: Indices, closed: bool
+) -> bool:
+    """Put a `sketch` of the mesh in `slot`, if its surface is all that analysis would leave."""
+    if not is_whole(triangles, len(vertices), closed):
+        return False
+    put(shapes, slot, sketch(vertices, triangles))
+    return True
 
 
 @kernel
@@ -142,6 +165,23 @@ def still_holds(pairs: Pairs, pair: int, bodies: Bodies, limit: float) -> bool:
     )
 
 
+@inner
+def _copy_mirrored(pairs: Pairs, source: int, pair: int) -> None:
+    _, values, labels, memory = pairs
+    values[pair, DISTANCE], values[pair, ERROR] = values[source, DISTANCE], values[source, ERROR]
+    store(values, pair, POINT_A, row_at(values, source, POINT_B))
+    store(values, pair, POINT_B, row_at(values, source, POINT_A))
+    store(values, pair, NORMAL, scale(row_at(values, source, NORMAL), -1.0))
+    store(
+        labels,
+        pair,
+        0,
+        (labels[source, TRIANGLE_B], labels[source, TRIANGLE_A], labels[source, STATUS]),
+    )
+    for column in range(MEMORY_COLUMNS):
+        memory[pair, column] = memory[source, column ^ 1]
+
+
 class Query(NamedTuple):
     order: Ints
     """The pairs, in the order in which to solve them."""
@@ -154,6 +194,8 @@ class Query(NamedTuple):
     """
     floors: Floats
     """(p,): lower bounds that are known already, or minus infinity."""
+    mirrors: Ints
+    """(p,): the row of the same two bodies the other way round, or -1."""
     method: int
     neighbours: Neighbours
 
@@ -220,7 +262,8 @@ def _solve_pair(
         fresh = (bodies.fresh[slot_a] and not has_tree(a)) or (
             bodies.fresh[slot_b] and not has_tree(b)
         )
-        if query.method == GJK_HASH or (query.method == AUTO and fresh and not resumed):
+        small = len(a.triangles) + len(b.triangles) <= _SMALL and not planted
+        if query.method == GJK_HASH or (query.method == AUTO and (fresh or small) and not resumed):
             surface, hashed = by_hashing(a, b, a_to_b, surface, precision, query.method, counts)
             route, outside = (BY_GJK_HASH, True) if hashed else (route, outside)
 
@@ -228,7 +271,8 @@ def _solve_pair(
     if route < 0 or unbounded or not outside:
         fit_boxes(a)
         fit_boxes(b)
-        if not planted and (route < 0 or len(a.seeds) + len(b.seeds) > _FEW_SEEDS):
+        few_seeds = 0 < len(a.seeds) <= _FEW_SEEDS and 0 < len(b.seeds) <= _FEW_SEEDS
+        if not planted and (route < 0 or not few_seeds):
             return False
         if route < 0:
             surface, route = (
@@ -262,11 +306,14 @@ def solve(
     for place in range(max(resume, 0), len(query.order)):
         pair = query.order[place]
         slot_a, slot_b, seeker = row(pairs.bodies, pair)
-        limit = limit_of(query, pairs, pair)
+        limit, mirror = limit_of(query, pairs, pair), query.mirrors[pair]
         if query.floors[pair] > max(limit, 0.0):
             pairs.values[pair, DISTANCE], pairs.labels[pair, STATUS] = query.floors[pair], BEYOND
             scratch.counts[BY_BOXES] += 1
         elif still_holds(pairs, pair, bodies, limit):
+            scratch.counts[REUSED] += 1
+        elif mirror >= 0 and still_holds(pairs, mirror, bodies, limit):
+            _copy_mirrored(pairs, mirror, pair)
             scratch.counts[REUSED] += 1
         elif not _solve_pair(
             shapes[slot_a], shapes[slot_b], bodies, pairs, query, pair, place == resume, scratch

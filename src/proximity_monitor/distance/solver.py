@@ -11,8 +11,8 @@ from proximity_monitor.distance import batch
 from proximity_monitor.distance.routes import not_culled
 from proximity_monitor.distance.search import new_scratch
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Geometry, Shape
-from proximity_monitor.results import METHODS, Floats, Proximity, Statistics, Status
+from proximity_monitor.geometry.shape import Geometry, Shape, sketch
+from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
 
 _STATUSES = tuple(Status)
 _VERSIONS = itertools.count(1)
@@ -28,6 +28,7 @@ class Plan:
         )
         self.slots = frozenset(itertools.chain.from_iterable(slots))
         self._floors, self._not_culled = np.full(len(slots), -math.inf), not_culled(len(slots))
+        self._mirrors = np.full(len(slots), -1)
 
     def suggest(self, pair: int, triangle_b: int) -> None:
         """Start the next search of `pair` from this triangle of body b. Any guess is safe."""
@@ -40,7 +41,13 @@ class Plan:
         # Those that were nearest go first, so that they set a tight limit for the rest.
         order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         return batch.Query(
-            order, within, nearest, self._floors, METHODS.index(method), self._not_culled
+            order,
+            within,
+            nearest,
+            self._floors,
+            self._mirrors,
+            METHODS.index(method),
+            self._not_culled,
         )
 
     def results(self, query: batch.Query) -> list[Proximity]:
@@ -51,13 +58,14 @@ class Solver:
     """Bodies in numbered slots. Not for use from two threads at once."""
 
     def __init__(self) -> None:
-        self.shapes: batch.Shapes = None
+        self.shapes = batch.no_shapes()
         self.bodies = batch.Bodies(np.empty((0, 4, 4)), np.empty(0, np.int64), np.empty(0, bool))
         self.scratch = new_scratch()
-        self.fresh: set[int] = set()
+        self._fresh: set[int] = set()
         """The slots whose connectivity has not been queried."""
         self._geometries: dict[int, Geometry] = {}
-        self._listed: dict[int, Shape] = {}
+        self._listed: dict[int, Shape | None] = {}
+        """None for a sketch."""
 
     def place(self, slot: int, geometry: Geometry, pose: Floats | None) -> None:
         """Put a body in `slot`, or note that the one there has changed. No pose keeps the last."""
@@ -67,23 +75,38 @@ class Solver:
         if pose is not None:
             self.bodies.poses[slot] = pose
         self.bodies.versions[slot] = next(_VERSIONS)
-        if self._listed.get(slot) is not geometry.shape:
+        if self._geometries.get(slot) is not geometry:
             self._geometries[slot], self.bodies.fresh[slot] = geometry, not geometry.queried
-            self.fresh.add(slot)
+            self._fresh.add(slot)
+            self._listed[slot] = None
+            if not self._sketched(slot, geometry):
+                self._list(slot, geometry.shape)
+        elif geometry.unanalysed is None:
             self._list(slot, geometry.shape)
 
+    def remove(self, slot: int) -> None:
+        del self._geometries[slot], self._listed[slot]
+        self._fresh.discard(slot)
+        batch.put(self.shapes, slot, sketch(np.zeros((1, 3)), np.zeros((1, 3), np.uint32)))
+
+    def _sketched(self, slot: int, geometry: Geometry) -> bool:
+        mesh, kind = geometry.unanalysed, geometry.given_kind
+        if mesh is None or kind is Kind.CAVITY or kind is Kind.ONE_SIDED:
+            return False
+        return batch.put_sketch(
+            self.shapes, slot, mesh.vertices, mesh.triangles, kind is not Kind.SHEET
+        )
+
     def _list(self, slot: int, shape: Shape) -> None:
-        if self.shapes is None:
-            self.shapes = batch.list_of(shape)
-        batch.put(self.shapes, slot, shape)
-        self._listed[slot] = shape
+        if self._listed[slot] is not shape:
+            batch.put(self.shapes, slot, shape)
+            self._listed[slot] = shape
 
     def plant(self, slot: int) -> bool:
         """See that the body has a tree, and say whether one had to be built."""
         geometry = self._geometries[slot]
         built = geometry.shape is not geometry.with_tree()
-        if self._listed[slot] is not geometry.shape:
-            self._list(slot, geometry.shape)
+        self._list(slot, geometry.shape)
         return built
 
     def solve(self, pairs: batch.Pairs, query: batch.Query, slots: Iterable[int]) -> Statistics:
@@ -94,9 +117,9 @@ class Solver:
             place := batch.solve(self.shapes, self.bodies, pairs, query, place, self.scratch)
         ) >= 0:
             built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
-        for slot in self.fresh.intersection(slots) if self.fresh else ():
+        for slot in self._fresh.intersection(slots) if self._fresh else ():
             self._geometries[slot].queried, self.bodies.fresh[slot] = True, False
-            self.fresh.remove(slot)
+            self._fresh.remove(slot)
         statistics = Statistics(len(query.order), *self.scratch.counts.tolist())
         statistics.trees_built, statistics.exact_seconds = built, time.perf_counter() - start
         return statistics

@@ -38,7 +38,8 @@ def as_rows(values: ArrayLike, what: str) -> Floats:
 def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
     """`as_rows`, and finite."""
     points = as_rows(values, what)
-    if len(points) and not (points.min() >= -MAX_COORDINATE and points.max() <= MAX_COORDINATE):
+    # One product clears nearly all input, much faster than a reduction does on a small mesh.
+    if not (np.vdot(points, points) <= MAX_COORDINATE**2 or np.abs(points).max() <= MAX_COORDINATE):
         raise bad_points(points, what)
     return points
 
@@ -63,13 +64,13 @@ def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
         raise ProximityError(f"triangles must have shape (m, 3), not {array.shape}")
     if array.dtype.kind == "f" and not (array == np.floor(array)).all():
         raise ProximityError("triangles must hold whole numbers, the indices of vertices")
-    if array.min() < 0 or array.max() >= vertex_count:
+    if array.item(array.argmin()) < 0 or array.item(array.argmax()) >= vertex_count:
         row = int(np.argmax(((array < 0) | (array >= vertex_count)).any(axis=1)))
         raise ProximityError(
             f"triangle {row} has an index out of range for {vertex_count} vertices: "
             f"{array[row].tolist()}"
         )
-    return np.array(array, dtype=np.uint32, order="C")
+    return array.astype(np.uint32, "C")
 
 
 def as_pose(values: ArrayLike) -> Floats:

@@ -29,8 +29,8 @@ class Mesh:
         self._given_kind = None if kind is None else Kind(kind)
         self._vertices = as_points(vertices).copy()
         self._triangles = as_triangles(triangles, len(self._vertices))
-        self._vertices.flags.writeable = False
-        self._triangles.flags.writeable = False
+        self._vertices.setflags(False)
+        self._triangles.setflags(False)
 
     @property
     def vertices(self) -> Floats:

@@ -64,3 +64,28 @@ def plain_shell(vertices: Floats, triangles: Indices, weights: Ints, seed: Indic
     for index in range(count):
         weights[index] = -1 if volume < 0.0 else 1
     return True
+
+
+@kernel
+def is_whole(triangles: Indices, vertex_count: int, closed: bool) -> bool:
+    """Whether all vertices are used and, if `closed`, each edge is run as often one way as back.
+
+    Such a mesh gets no caps. The edges' hashes cancel by chance for one open mesh in 2**60.
+    """
+    keys, used = np.empty((vertex_count, 2), np.uint64), np.zeros(vertex_count, np.bool_)
+    state = uint64(0x243F6A8885A308D3)
+    for vertex in range(vertex_count):
+        for column in range(2):
+            state += uint64(0x9E3779B97F4A7C15)
+            mixed = (state ^ state >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
+            keys[vertex, column] = mixed ^ mixed >> uint64(27)
+    balance = uint64(0)
+    for index in range(len(triangles)):
+        a, b, c = row(triangles, index)
+        used[a] = used[b] = used[c] = True
+        balance += keys[a, 0] * (keys[b, 1] - keys[c, 1]) + keys[b, 0] * (keys[c, 1] - keys[a, 1])
+        balance += keys[c, 0] * (keys[a, 1] - keys[b, 1])
+    whole = not (closed and balance)
+    for vertex in range(vertex_count):
+        whole &= used[vertex]
+    return whole

@@ -6,14 +6,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from proximity_monitor.compute.jit import inline, kernel
+from proximity_monitor.compute.jit import inline, int64, kernel
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.checks import MAX_COORDINATE, as_rows, bad_points
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE
-from proximity_monitor.geometry.topology import EXCLUDED, SHADOWED, Topology, analyse, loop_area
+from proximity_monitor.geometry.topology import (
+    ENCLOSED,
+    EXCLUDED,
+    SHADOWED,
+    Topology,
+    analyse,
+    loop_area,
+)
 from proximity_monitor.geometry.tree import NO_TREE, Tree, build_tree, refit
 from proximity_monitor.geometry.vectors import (
     UNTURNED,
@@ -126,33 +133,66 @@ def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state
     return _MOVED
 
 
+@kernel
+def sketch(vertices: Floats, triangles: Indices) -> Shape:
+    """A shape that is good for surface searches only, and that has no `seeds`, to say so."""
+    owners, state = np.empty(len(triangles), np.uint32), np.zeros(_STATE_SIZE)
+    for index in range(len(triangles)):
+        owners[index] = index
+    used, none, own = np.empty(len(vertices), np.uint32), owners[:0], triangles.copy()
+    for index in range(len(vertices)):
+        used[index] = index
+    points, weights, rim = vertices.copy(), np.empty(0, np.int64), own[:0]
+    _measure(points, used, state)
+    tree = Tree(rim, points[:0], points[:0], none, none, np.empty((0, 3), np.uint8))
+    return Shape(points, own, owners, own, weights, used, none, rim, int64(ENCLOSED), state, tree)
+
+
 class Geometry:
-    """Owns a `Shape`. `revision` changes whenever the surface does."""
+    """Owns a `Shape`. `revision` changes whenever the surface does.
+
+    The mesh is analysed only when the shape is first asked for, which for a body that is cut in
+    every frame may be never.
+    """
 
     def __init__(self, mesh: Mesh, rigid: bool, kind: Kind | None = None) -> None:
         """`kind`, if given, overrides the mesh's."""
         self.rigid = rigid
         self.revision = 0
-        self._own_triangles = len(mesh.triangles)
-        self._first_girth = 0.0
         self.queried = False
         """Whether this connectivity has been queried before, and so may deserve a tree."""
-        vertices = mesh.vertices.copy()
-        if kind is None:
-            self._adopt(vertices, mesh._topology)
-        else:
-            self._adopt(vertices, analyse(vertices, mesh.triangles.copy(), kind))
+        self.unanalysed: Mesh | None = mesh
+        self.given_kind = kind or mesh.given_kind
+        self._first_girth = 0.0
+        if rigid:  # These are shared through `_RIGID`, whose values must not hold their keys.
+            self._analyse(mesh)
+
+    @property
+    def shape(self) -> Shape:
+        if self.unanalysed is not None:
+            self._analyse(self.unanalysed)
+        return self._shape
 
     @property
     def kind(self) -> Kind:
-        return self._topology.kind
+        if self.given_kind is None and self.unanalysed is not None:
+            self._analyse(self.unanalysed)
+        return self.given_kind or self._topology.kind
+
+    def _analyse(self, mesh: Mesh) -> None:
+        vertices, self.own_triangles = mesh.vertices.copy(), len(mesh.triangles)
+        self.unanalysed = None
+        if self.given_kind is mesh.given_kind:
+            self._adopt(vertices, mesh._topology)
+        else:
+            self._adopt(vertices, analyse(vertices, mesh.triangles.copy(), self.given_kind))
 
     def _adopt(self, vertices: Floats, topology: Topology) -> None:
         self._topology = topology
         state = np.zeros(_STATE_SIZE)
         state[CRACK], state[RAY:LOW] = topology.crack, OBLIQUE
         _measure(vertices, topology.used, state)
-        self.shape = Shape(
+        self._shape = Shape(
             vertices,
             topology.triangles,
             topology.owners,
@@ -191,12 +231,12 @@ class Geometry:
         self.revision += 1
         if outcome == _TORN:
             # Vertices that were one have parted, so the holes are no longer the same.
-            own = topology.triangles[: self._own_triangles]
+            own = topology.triangles[: self.own_triangles]
             self._adopt(shape.vertices, analyse(shape.vertices, own, self.kind))
             return True
         self._face_front()
         if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
-            self.shape = shape._replace(tree=NO_TREE)
+            self._shape = shape._replace(tree=NO_TREE)
         return True
 
     def with_tree(self) -> Shape:
@@ -208,7 +248,7 @@ class Geometry:
             if not self.rigid and shape.state[SIZE]:
                 self._first_girth = refit(tree, shape.vertices) / shape.state[SIZE]
                 shape.state[GIRTH] = self._first_girth
-            self.shape = shape._replace(tree=tree)
+            self._shape = shape._replace(tree=tree)
         return self.shape
 
 

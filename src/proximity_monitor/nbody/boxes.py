@@ -6,10 +6,11 @@ The paper sorts the boxes along each axis, which degrades as a crowd grows. Here
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.distance.batch import BEYOND, DISTANCE, STATUS, Pairs, Shapes
+from proximity_monitor.distance.batch import (
+    Shapes,
+)
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, bounds_of, is_unbounded
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
@@ -156,20 +157,3 @@ def candidates(
         pairs[pair, 0] = pairs[pair, 2] = others[pair] >> 32
         pairs[pair, 1], gaps[pair] = others[pair] & 0xFFFFFFFF, math.sqrt(gaps[pair])
     return pairs, gaps[:total]
-
-
-@kernel
-def winners(pairs: Pairs, nearest: Floats) -> NDArray[np.int64]:
-    """The first of each body's pairs that is at its `nearest` distance."""
-    rows, count = np.empty(len(nearest), np.int64), 0
-    for pair in range(len(pairs.bodies)):
-        body = pairs.bodies[pair, 2]
-        taken = count and pairs.bodies[rows[count - 1], 2] == body
-        if (
-            not taken
-            and pairs.labels[pair, STATUS] != BEYOND
-            and pairs.values[pair, DISTANCE] <= nearest[body]
-        ):
-            rows[count] = pair
-            count += 1
-    return rows[:count]

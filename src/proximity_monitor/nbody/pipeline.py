@@ -1,7 +1,7 @@
 """Runs the stages in turn: boxes, the Voronoi diagram, and the exact search."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from proximity_monitor.distance import batch
 from proximity_monitor.distance.routes import END_B, START_A, not_culled
 from proximity_monitor.distance.solver import Plan, Solver, proximities
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.nbody import boxes
 from proximity_monitor.nbody.bands import lay_bands, triangles_wanted
+from proximity_monitor.nbody.boxes import candidates
 from proximity_monitor.nbody.diagram import evaluate
+from proximity_monitor.nbody.memory import recall, winners
 from proximity_monitor.nbody.neighbours import read_neighbours
 from proximity_monitor.nbody.samples import tile_surfaces
 from proximity_monitor.results import METHODS, Floats, Proximity, Statistics
@@ -40,39 +41,56 @@ def pair_distances(
     return plan.results(query), statistics
 
 
-def nearest_neighbours(
-    solver: Solver,
-    names: dict[int, str],
-    ignored: Iterable[tuple[int, int]],
-    within: float,
-    method: str,
-    culling: str,
-    device: str,
-) -> tuple[list[Proximity], Statistics]:
-    """For the bodies that `names` lists by slot."""
-    start = time.perf_counter()
-    keys = np.unique(np.array([min(pair) << 32 | max(pair) for pair in ignored], np.int64))
-    possible = len(names) * (len(names) - 1) - 2 * len(keys)
-    if not possible:
-        return [], Statistics()
-    slots = np.fromiter(names, np.int64, len(names))
-    bodies, floors = boxes.candidates(solver.shapes, solver.bodies.poses, slots, keys, within)
-    pairs, count = batch.new_pairs(bodies), len(bodies)
-    nearest = np.full(len(solver.bodies.poses), within)
-    query = batch.Query(
-        np.arange(count), np.zeros(count), nearest, floors, METHODS.index(method), not_culled(count)
-    )
-    box_seconds = time.perf_counter() - start
-    if culling == "voronoi" or (culling == "auto" and 2 * len(solver.fresh) > len(names)):
-        job_starts = np.flatnonzero(np.diff(bodies[:, 0], prepend=-1, append=-2))
-        statistics = _cull_and_solve(solver, pairs, query, names, job_starts, device)
-    else:
-        statistics = solver.solve(pairs, query, names)
-    statistics.by_boxes += possible - count
-    statistics.pairs, statistics.box_seconds = possible, box_seconds
-    rows = boxes.winners(pairs, nearest)
-    named: Sequence[tuple[str, str]] = [(names[a], names[b]) for a, b, _ in bodies[rows].tolist()]
-    return proximities(named, pairs.values[rows], pairs.labels[rows]), statistics
+class Crowd:
+    """Finds each body's nearest neighbour, starting from what it found last time."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self._last = batch.new_pairs(np.empty((0, 3), np.int64))
+        self._options = ("", "")
+
+    def nearest(
+        self,
+        names: dict[int, str],
+        ignored: Iterable[tuple[int, int]],
+        within: float,
+        method: str,
+        culling: str,
+        device: str,
+    ) -> tuple[list[Proximity], Statistics]:
+        """For the bodies that `names` lists by slot."""
+        solver, start = self._solver, time.perf_counter()
+        keys = np.array(sorted({min(pair) << 32 | max(pair) for pair in ignored}), np.int64)
+        possible = len(names) * (len(names) - 1) - 2 * len(keys)
+        if not possible:
+            return [], Statistics()
+        slots, poses = np.fromiter(names, np.int64, len(names)), solver.bodies.poses
+        bodies, floors = candidates(solver.shapes, poses, slots, keys, within)
+        pairs, count, nearest = batch.new_pairs(bodies), len(bodies), np.full(len(poses), within)
+        order, mirrors = recall(
+            self._last if self._options == (method, culling) else pairs, pairs, len(poses)
+        )
+        self._last, self._options = pairs, (method, culling)
+        query = batch.Query(
+            order,
+            np.zeros(count),
+            nearest,
+            floors,
+            mirrors,
+            METHODS.index(method),
+            not_culled(count),
+        )
+        box_seconds = time.perf_counter() - start
+        if culling == "voronoi":
+            job_starts = np.flatnonzero(np.diff(bodies[:, 0], prepend=-1, append=-2))
+            statistics = _cull_and_solve(solver, pairs, query, names, job_starts, device)
+        else:
+            statistics = solver.solve(pairs, query, names)
+        statistics.by_boxes += possible - count
+        statistics.pairs, statistics.box_seconds = possible, box_seconds
+        rows = winners(pairs, nearest)
+        named = [(names[a], names[b]) for a, b, _ in bodies[rows].tolist()]
+        return proximities(named, pairs.values[rows], pairs.labels[rows]), statistics
 
 
 def _cull_and_solve(
