@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError, check_choice, naming, unknown_name
@@ -15,7 +16,11 @@ from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.shape import Geometry, rigid_geometry
-from proximity_monitor.nbody.pipeline import Crowd, pair_distances
+from proximity_monitor.nbody.contacts import contacts
+from proximity_monitor.nbody.couple import Couple, inverted
+from proximity_monitor.nbody.crossings import find_crossings
+from proximity_monitor.nbody.pipeline import Crowd, pair_distances, within_one_body
+from proximity_monitor.nbody.separation import penetrations
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import (
     CULLINGS,
@@ -24,7 +29,9 @@ from proximity_monitor.results import (
     Floats,
     Kind,
     PenaltyWrench,
+    Penetration,
     Proximity,
+    SelfProximity,
     Statistics,
 )
 
@@ -174,7 +181,7 @@ class Scene:
     ) -> dict[str, Proximity]:
         """Each body, as body a, and the one at the least signed distance from it.
 
-        Pairs in `ignore` do not count, in either order. A body with no partner `within` is left out.
+        Pairs in `ignore` do not count, in either order. A body with none `within` is left out.
         """
         _check_options(method, culling, device)
         names = {body.slot: name for name, body in self._bodies.items()}
@@ -183,6 +190,67 @@ class Scene:
             names, ignored, limit, method, culling, device
         )
         return {near.body_a: near for near in found}
+
+    def self_proximity(
+        self, name: str, within: float = math.inf, culling: str = "auto", device: str = "auto"
+    ) -> SelfProximity:
+        """For each triangle of a body, the nearest that shares no vertex with it."""
+        _check_options("auto", culling, device)
+        body = self._body(name)
+        found, self._statistics = within_one_body(
+            self._solver, body.slot, body.geometry, _limit(within), culling, device
+        )
+        return found
+
+    def self_distances(
+        self, name: str, within: float = math.inf, culling: str = "auto", device: str = "auto"
+    ) -> Floats:
+        """The `distances` of `self_proximity`: (m,), infinite past `within`."""
+        return self.self_proximity(name, within, culling, device).distances
+
+    def intersections(self, a: str, b: str | None = None) -> NDArray[np.int64]:
+        """(k, 2), sorted: each triangle of `a` and of `b` that touch or cross.
+
+        With no `b`, those of `a` itself that share no vertex, the lower first.
+        """
+        couple = self._couple(a, b)
+        rows = find_crossings(couple.a, couple.b, couple.a_to_b, couple.own, couple.error).triangles
+        real = rows < [self._bodies[name].geometry.own_triangles for name in couple.names]
+        rows = rows[real.all(axis=1)]
+        return np.unique(np.sort(rows, axis=1) if couple.own else rows, axis=0)
+
+    def penetrations(self, a: str, b: str | None = None) -> list[Penetration]:
+        """The regions in which `a` overlaps `b`, or with no `b` itself, deepest first."""
+        return penetrations(self._couple(a, b))
+
+    def contacts(
+        self,
+        a: str,
+        b: str,
+        within: float = math.inf,
+        count: int = 6,
+        *,
+        closest: Proximity | None = None,
+    ) -> list[Proximity]:
+        """Up to `count` contacts within `within`, in distinct regions, the closest first.
+
+        Pass the pair's `closest`, from `distances` on the scene as it is, to save finding it again.
+        """
+        if not isinstance(count, Integral) or count < 1:
+            raise ProximityError(f"count must be a whole number of at least 1, not {count!r}")
+        limit = _limit(within)
+        closest = closest or self.distances([(a, b)], limit)[0]
+        if closest.distance > limit:
+            return []
+        return contacts(self._couple(a, b), closest, limit, count, self._solver.scratch)
+
+    def _couple(self, name_a: str, name_b: str | None) -> Couple:
+        names = name_a, name_a if name_b is None else name_b
+        a, b = map(self._body, names)
+        self._solver.plant(a.slot)
+        self._solver.plant(b.slot)
+        a_to_b = np.eye(4) if a is b else inverted(b.pose) @ a.pose
+        return Couple(a.geometry.shape, b.geometry.shape, a_to_b, b.pose, names)
 
     def wrenches(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from numba.typed import List
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.routes import (
     AUTO,
     END_B,
@@ -276,7 +276,7 @@ def _solve_pair(
             return False
         if route < 0:
             surface, route = (
-                search_trees(a, b, a_to_b, surface, precision.rounding, scratch),
+                search_trees(a, b, a_to_b, surface, precision.rounding, scratch, int64(0)),
                 BY_TREE,
             )
             answer = apart(surface, precision.error)

@@ -1,4 +1,4 @@
-"""The ways to the distance between two surfaces, on whole bodies or on what culling left of them."""
+"""The ways to the distance between two surfaces, whole or as culling left them."""
 
 import math
 from typing import NamedTuple
@@ -21,10 +21,10 @@ from proximity_monitor.distance.search import (
 from proximity_monitor.distance.sign import Precision
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.tree import MAX_LEAF, Tree, aligned_tree
+from proximity_monitor.geometry.shape import UNFITTED, Shape
+from proximity_monitor.geometry.tree import MAX_LEAF, aligned_tree
 from proximity_monitor.geometry.triangles import moved, triangle_at
-from proximity_monitor.geometry.vectors import Transform
+from proximity_monitor.geometry.vectors import Transform, row, store
 from proximity_monitor.results import Floats, Indices
 
 AUTO, GJK_HASH, TREE = range(3)
@@ -88,37 +88,31 @@ def _try_each(
 
 
 @kernel
-def _surface(whole: Shape, triangles: Indices, tree: Tree) -> Shape:
-    """Other `triangles` on the same vertices, good for surface searches only."""
+def _part(whole: Shape, chosen: Indices, planted: bool) -> Shape:
+    """Some of the triangles, on the same vertices, good for surface searches only."""
+    triangles, state = np.empty((len(chosen), 3), np.uint32), whole.state.copy()
+    for place in range(len(chosen)):
+        store(triangles, place, 0, row(whole.triangles, chosen[place]))
+    tree = aligned_tree(whole.vertices, triangles, int64(MAX_LEAF)) if planted else whole.tree
+    state[UNFITTED] = 0.0
     return Shape(
         whole.vertices,
         triangles,
-        whole.owners,
+        chosen,
         triangles,
         whole.weights,
         triangles.reshape(-1),
         whole.seeds,
         whole.rim,
         whole.rule,
-        whole.state,
+        state,
         tree,
     )
 
 
 @kernel
-def _part(whole: Shape, chosen: Indices) -> Shape:
-    triangles = np.empty((len(chosen), 3), np.uint32)
-    for place in range(len(chosen)):
-        for corner in range(3):
-            triangles[place, corner] = whole.triangles[chosen[place], corner]
-    return _surface(whole, triangles, whole.tree)
-
-
-@kernel
-def _planted(part: Shape) -> Shape:
-    return _surface(
-        part, part.triangles, aligned_tree(part.vertices, part.triangles, int64(MAX_LEAF))
-    )
+def part_with_tree(whole: Shape, chosen: Indices) -> Shape:
+    return _part(whole, chosen, len(chosen) > 0)
 
 
 @kernel
@@ -140,16 +134,22 @@ def among(
     count = len(of_a) * len(of_b)
     if not count or (method == AUTO and count <= _FEW_PAIRS):
         return _try_each(a, b, a_to_b, of_a, of_b, start, scratch.counts), BY_NEIGHBOURS
-    part_a, part_b = _part(a, of_a), _part(b, of_b)
     found, hashed = (
         Witness(start.distance, start.point_a, start.point_b, int64(-1), int64(-1)),
         False,
     )
     if method != TREE:
+        part_a, part_b = _part(a, of_a, method == TREE), _part(b, of_b, method == TREE)
         found, hashed = by_hashing(part_a, part_b, a_to_b, found, precision, method, scratch.counts)
     if not hashed:
         found = search_trees(
-            _planted(part_a), _planted(part_b), a_to_b, found, precision.rounding, scratch
+            part_with_tree(a, of_a),
+            part_with_tree(b, of_b),
+            a_to_b,
+            found,
+            precision.rounding,
+            scratch,
+            int64(0),
         )
     if found.triangle_a >= 0:
         in_a, in_b = int64(of_a[found.triangle_a]), int64(of_b[found.triangle_b])

@@ -126,7 +126,9 @@ def _touching_normal(
     guesses = (first, second, unit(centres), UNTURNED[2])
     for guess in guesses:
         backed = (a_to_b[0], step(a_to_b[1], guess, -precision.gap))
-        parted = search_trees(a, b, backed, bound_only(math.inf), precision.rounding, scratch)
+        parted = search_trees(
+            a, b, backed, bound_only(math.inf), precision.rounding, scratch, int64(0)
+        )
         if parted.distance > precision.error:
             return unit(sub(parted.point_b, parted.point_a))
     for guess in guesses:

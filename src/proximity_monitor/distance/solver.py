@@ -102,6 +102,12 @@ class Solver:
             batch.put(self.shapes, slot, shape)
             self._listed[slot] = shape
 
+    def shape(self, slot: int) -> Shape:
+        """The body's shape, analysed in full."""
+        shape = self._geometries[slot].shape
+        self._list(slot, shape)
+        return shape
+
     def plant(self, slot: int) -> bool:
         """See that the body has a tree, and say whether one had to be built."""
         geometry = self._geometries[slot]

@@ -39,12 +39,21 @@ _A, _B, _BOTTOMS = range(3)
 
 @inner
 def search_trees(
-    a: Shape, b: Shape, a_to_b: Transform, best: Witness, rounding: float, scratch: Scratch
+    a: Shape,
+    b: Shape,
+    a_to_b: Transform,
+    best: Witness,
+    rounding: float,
+    scratch: Scratch,
+    root: int,
 ) -> Witness:
-    """Improve on `best`. Stops at once when the surfaces touch, to within `rounding`."""
+    """Improve on `best` with the triangles under a's node `root`.
+
+    Stops at once when the surfaces touch, to within `rounding`.
+    """
     stack = scratch.pair_stack
-    root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, 0)), box_at(b.tree, 0))
-    store(stack, 0, 0, (0.0, 0.0, root_gap))
+    root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, root)), box_at(b.tree, 0))
+    store(stack, 0, 0, (root + 0.0, 0.0, root_gap))
     waiting, tests = 1, 1
     culled = math.inf  # The least squared gap that was not looked into.
     while waiting and (best.distance > rounding or best.triangle_a < 0):

@@ -36,6 +36,7 @@ from proximity_monitor.geometry.vectors import (
     row,
     squared_distance,
     step,
+    store,
     sub,
 )
 from proximity_monitor.results import Floats
@@ -148,3 +149,25 @@ def signed_distances(shape: Shape, points: Floats) -> Floats:
         distance, _, triangle = nearest_point(shape, point, triangle, stack)
         result[index] = -distance if is_inside(shape, point, stack) else distance
     return result
+
+
+@kernel
+def are_inside(shape: Shape, points: Floats) -> NDArray[np.bool_]:
+    fit_boxes(shape)
+    stack, result = np.empty(MAX_STACK, np.uint32), np.empty(len(points), np.bool_)
+    for index in range(len(points)):
+        result[index] = is_inside(shape, row(points, index), stack)
+    return result
+
+
+@kernel
+def nearest_points(shape: Shape, points: Floats) -> tuple[Floats, NDArray[np.int64]]:
+    """(n, 3) and (n,): for each point, the nearest on the surface and its triangle."""
+    fit_boxes(shape)
+    stack, triangle = np.empty(MAX_STACK, np.uint32), int64(0)
+    nearest, triangles = np.empty((len(points), 3)), np.empty(len(points), np.int64)
+    for index in range(len(points)):
+        _, point, triangle = nearest_point(shape, row(points, index), triangle, stack)
+        store(nearest, index, 0, point)
+        triangles[index] = triangle
+    return nearest, triangles

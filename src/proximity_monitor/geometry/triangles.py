@@ -45,6 +45,16 @@ def triangle_at(vertices: NDArray[Any], triangles: Indices, index: int) -> Trian
 
 
 @inline
+def share_a_vertex(triangles: Indices, first: int, second: int) -> bool:
+    (a, b, c), (p, q, r) = row(triangles, first), row(triangles, second)
+    return (
+        ((a == p) | (a == q) | (a == r))
+        | ((b == p) | (b == q) | (b == r))
+        | ((c == p) | (c == q) | (c == r))
+    )
+
+
+@inline
 def moved(transform: Transform, t: Triangle) -> Triangle:
     return (apply(transform, t[0]), apply(transform, t[1]), apply(transform, t[2]))
 

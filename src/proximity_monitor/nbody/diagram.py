@@ -37,7 +37,7 @@ _GAP, _LANE = 3 * TILE, 4 * TILE
 
 
 class Bands(NamedTuple):
-    """R rows, each a tile of samples and its E entries: the tiles of sites that may matter to it."""
+    """R rows, each a tile of samples. Its entries, E in all, are the tiles of sites near it."""
 
     tiles: Ints
     """(R,)"""
@@ -151,7 +151,7 @@ def _kernel(device: Device) -> tuple[Any, Lock]:
 def evaluate(
     tiles: Tiles, bands: Bands, device: Device | None, corners: Indices = NO_CORNERS
 ) -> Diagram:
-    """With (T, 3 TILE) `corners`, balls whose triangles share a vertex are not each other's sites."""
+    """With (T, 3 TILE) `corners`, triangles that share a vertex are not each other's sites."""
     shape = (len(bands.tiles), TILE)
     diagram = Diagram(np.empty(shape, np.float32), np.empty(shape, np.uint32))
     if device is None or not len(bands.sites):

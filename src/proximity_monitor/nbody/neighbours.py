@@ -34,7 +34,7 @@ from proximity_monitor.results import Indices
 def _closest_sample(
     tiles: Tiles, bands: Bands, diagram: Diagram, first: int, end: int
 ) -> tuple[int, int, int]:
-    """Among these rows: the triangle of the sample with the least gap, its governor's, the entry."""
+    """In these rows: the triangle of the sample with the least gap, its governor's, the entry."""
     least, chosen, chosen_lane = math.inf, first, 0
     for band in range(first, end):
         for lane in range(TILE):

@@ -1,5 +1,6 @@
 """Runs the stages in turn: boxes, the Voronoi diagram, and the exact search."""
 
+import math
 import time
 from collections.abc import Collection, Iterable
 
@@ -10,13 +11,18 @@ from proximity_monitor.distance import batch
 from proximity_monitor.distance.routes import END_B, START_A, not_culled
 from proximity_monitor.distance.solver import Plan, Solver, proximities
 from proximity_monitor.geometry.patches import Ints
+from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.nbody.bands import lay_bands, triangles_wanted
 from proximity_monitor.nbody.boxes import candidates
 from proximity_monitor.nbody.diagram import evaluate
 from proximity_monitor.nbody.memory import recall, winners
 from proximity_monitor.nbody.neighbours import read_neighbours
 from proximity_monitor.nbody.samples import tile_surfaces
-from proximity_monitor.results import METHODS, Floats, Proximity, Statistics
+from proximity_monitor.nbody.self_proximity import by_tree, by_voronoi
+from proximity_monitor.results import METHODS, Floats, Proximity, SelfProximity, Statistics
+
+_MOST_FOR_VORONOI = 2_000_000
+"""Triangles of one body beyond which listing the bands costs more than the tree does."""
 
 
 def pair_distances(
@@ -117,3 +123,26 @@ def _cull_and_solve(
     statistics.voronoi_input = int(wanted[pairs.bodies[left.reach >= 0, :2]].sum())
     statistics.voronoi_triangles = len(left.triangles)
     return statistics
+
+
+def within_one_body(
+    solver: Solver, slot: int, geometry: Geometry, within: float, culling: str, device: str
+) -> tuple[SelfProximity, Statistics]:
+    start, counts, shape = time.perf_counter(), solver.scratch.counts, solver.shape(slot)
+    found = SelfProximity(
+        np.full(geometry.own_triangles, math.inf), np.full(geometry.own_triangles, -1)
+    )
+    counts[:] = 0
+    if culling == "voronoi" or (culling == "auto" and geometry.own_triangles <= _MOST_FOR_VORONOI):
+        samples = by_voronoi(
+            solver.shapes, slot, shape, within, choose_device(device), found, counts
+        )
+        statistics = Statistics(0, *counts.tolist())
+        statistics.culling, statistics.device = "voronoi", describe_device(device)
+        statistics.samples, statistics.voronoi_seconds = samples, time.perf_counter() - start
+    else:
+        built = solver.plant(slot)
+        by_tree(geometry.shape, within, found.distances, found.partners, counts)
+        statistics = Statistics(0, *counts.tolist())
+        statistics.trees_built, statistics.exact_seconds = built, time.perf_counter() - start
+    return found, statistics
