@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(proximity_monitor)
 
+# The generated message converters run in every cycle.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)

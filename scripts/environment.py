@@ -123,7 +123,7 @@ def pip_install(*arguments: str | Path) -> None:
     whole, aside = STAMPS / "venv", STAMPS / "venv.installing"
     whole.rename(aside)
     code = subprocess.call(
-        [PYTHON, "-m", "pip", "install", "-qq", "--no-compile", *arguments],
+        [PYTHON, "-m", "pip", "install", "-qq", *arguments],
         cwd=ROOT,
         env={**os.environ, "PIP_DISABLE_PIP_VERSION_CHECK": "1"},
         stdout=sys.stderr,

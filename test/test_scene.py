@@ -157,6 +157,9 @@ def test_past_within_there_is_a_bound_but_overlap_is_always_reported(scene):
     scene.update("tool", pose=np.eye(4))
     assert gap(scene, within=0) == pytest.approx(-4, abs=0.01)
     assert scene.distances([]) == []
+    scene.add("far", cube(2, 90))
+    found = scene.distances([("tool", "far"), *PAIR], within=0.02, drop_beyond=True)
+    assert [near.body_b for near in found] == ["organ"]
 
 
 def test_the_distance_function_survives_the_import_of_its_folder():

@@ -8,8 +8,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from proximity_monitor.arguments import Pair, as_limit, as_limits, as_pairs, check_options
 from proximity_monitor.distance.solver import Plan, Solver
-from proximity_monitor.errors import ProximityError, check_choice, naming, unknown_name
+from proximity_monitor.errors import ProximityError, naming, unknown_name
 from proximity_monitor.field.contact import no_wrench
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.field.surface import Surface
@@ -19,13 +20,10 @@ from proximity_monitor.geometry.shape import Geometry, rigid_geometry
 from proximity_monitor.nbody.contacts import contacts
 from proximity_monitor.nbody.couple import Couple, inverted
 from proximity_monitor.nbody.crossings import find_crossings
-from proximity_monitor.nbody.pipeline import Crowd, pair_distances, within_one_body
+from proximity_monitor.nbody.pipeline import Crowd, solve_pairs, within_one_body
 from proximity_monitor.nbody.separation import penetrations
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import (
-    CULLINGS,
-    DEVICES,
-    METHODS,
     Floats,
     Kind,
     PenaltyWrench,
@@ -34,8 +32,6 @@ from proximity_monitor.results import (
     SelfProximity,
     Statistics,
 )
-
-Pair = tuple[str, str]
 
 _KEPT_PLANS = 16
 
@@ -156,19 +152,23 @@ class Scene:
         device: str = "auto",
         *,
         always_nearest: bool = False,
+        drop_beyond: bool = False,
     ) -> list[Proximity]:
         """One `Proximity` for each pair, in order.
 
         Pairs farther apart than `within`, which may differ by pair, get only a lower bound.
         With `always_nearest`, the nearest pair of each second body is exact however far it is.
+        With `drop_beyond`, the pairs that have only a bound are left out.
         """
-        _check_options(method, culling, device)
+        check_options(method, culling, device)
         plan = self._plan(pairs, (method, culling))
-        limits = _limits(within, len(plan.names))
-        found, self._statistics = pair_distances(
-            self._solver, plan, limits, always_nearest, method, culling, device
-        )
-        return found
+        limits = as_limits(within, len(plan.names))
+        if not plan.names:
+            self._statistics = Statistics()
+            return []
+        query = plan.query(limits, method, always_nearest)
+        self._statistics = solve_pairs(self._solver, plan, query, culling, device)
+        return plan.results(query, drop_beyond)
 
     def nearest(
         self,
@@ -183,9 +183,9 @@ class Scene:
 
         Pairs in `ignore` do not count, in either order. A body with none `within` is left out.
         """
-        _check_options(method, culling, device)
+        check_options(method, culling, device)
         names = {body.slot: name for name, body in self._bodies.items()}
-        ignored, limit = self._slots(_as_pairs(ignore)), _limit(within)
+        ignored, limit = self._slots(as_pairs(ignore)), as_limit(within)
         found, self._statistics = self._crowd.nearest(
             names, ignored, limit, method, culling, device
         )
@@ -195,10 +195,10 @@ class Scene:
         self, name: str, within: float = math.inf, culling: str = "auto", device: str = "auto"
     ) -> SelfProximity:
         """For each triangle of a body, the nearest that shares no vertex with it."""
-        _check_options("auto", culling, device)
+        check_options("auto", culling, device)
         body = self._body(name)
         found, self._statistics = within_one_body(
-            self._solver, body.slot, body.geometry, _limit(within), culling, device
+            self._solver, body.slot, body.geometry, as_limit(within), culling, device
         )
         return found
 
@@ -238,7 +238,7 @@ class Scene:
         """
         if not isinstance(count, Integral) or count < 1:
             raise ProximityError(f"count must be a whole number of at least 1, not {count!r}")
-        limit = _limit(within)
+        limit = as_limit(within)
         closest = closest or self.distances([(a, b)], limit)[0]
         if closest.distance > limit:
             return []
@@ -260,17 +260,22 @@ class Scene:
         method: str = "auto",
         *,
         always_nearest: bool = False,
+        drop_beyond: bool = False,
     ) -> list[PenaltyWrench]:
         """What the first body of each pair feels from the second. See `distances` and `set_field`.
 
         A body with no field feels nothing, and its wrench is unreliable while it is in contact.
         """
-        pairs = list(pairs)
+        pairs = as_pairs(pairs)
         laws = [laws] * len(pairs) if isinstance(laws, PenaltyLaw) else laws
         if len(laws) != len(pairs) or not all(isinstance(law, PenaltyLaw) for law in laws):
             raise ProximityError(f"expected one PenaltyLaw, or one for each of {len(pairs)} pairs")
-        limits = np.maximum(_limits(within, len(pairs)), [law.margin for law in laws])
-        found = self.distances(pairs, limits, method, always_nearest=always_nearest)
+        limits = np.maximum(as_limits(within, len(pairs)), [law.margin for law in laws])
+        found = self.distances(
+            pairs, limits, method, always_nearest=always_nearest, drop_beyond=drop_beyond
+        )
+        if drop_beyond:
+            laws = [laws[pairs.index((near.body_a, near.body_b))] for near in found]
         return [self._wrench(closest, law) for closest, law in zip(found, laws, strict=True)]
 
     def _wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
@@ -288,7 +293,7 @@ class Scene:
         return [(self._body(a).slot, self._body(b).slot) for a, b in pairs]
 
     def _plan(self, pairs: Iterable[Pair], options: tuple[str, str]) -> Plan:
-        names = _as_pairs(pairs)
+        names = as_pairs(pairs)
         key = (*names, options)
         plan = self._plans.get(key)
         if plan is None:
@@ -313,58 +318,3 @@ def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
     if old.rigid and mesh.kind is kind:
         return rigid_geometry(mesh)
     return Geometry(mesh, old.rigid, kind)
-
-
-def _check_options(method: str, culling: str, device: str) -> None:
-    check_choice("method", method, METHODS)
-    check_choice("culling", culling, CULLINGS)
-    check_choice("device", device, DEVICES)
-
-
-def _as_pairs(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
-    try:
-        names = tuple([(a, b) for a, b in pairs])
-        hash(names)
-    except (TypeError, ValueError) as error:
-        raise ProximityError(f"pairs must be a list of (name, name): {error}") from None
-    return names
-
-
-def _limit(within: float) -> float:
-    return max(float(_limits(within, 1)[0]), 0.0)
-
-
-def _limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
-    limits = np.empty(count)
-    try:
-        limits[:] = within
-    except (TypeError, ValueError):
-        limits = np.array([math.nan])
-    if np.isnan(limits).any():
-        raise ProximityError(
-            f"within must be a distance, or one for each of {count} pairs, not {within!r}"
-        )
-    return limits
-
-
-def warm_up(device: str | None = None) -> None:
-    """Compile or load every kernel now, so that no query waits. A device adds the field's."""
-    corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], float)
-    faces = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
-    # Open, with a void, so that every kernel of the inside test runs.
-    hollow = Mesh(
-        np.vstack([corners, 0.1 + 0.1 * corners]),
-        np.vstack([faces[:3], 4 + faces[:, ::-1]]),
-        Kind.SOLID,
-    )
-    tool = Mesh(corners + 0.2, faces)
-    scene = Scene()
-    scene.add("tool", tool, rigid=True)
-    scene.add("tissue", hollow)
-    for vertices in (hollow.vertices, 1.1 * hollow.vertices):  # Read-only, and not.
-        scene.update("tissue", vertices=vertices)
-    if device is not None:
-        field = DistanceField(tool, 0.25, device, cache=False)
-        field.sample([[0, 0, 0], [9, 9, 9]])
-        scene.set_field("tool", field)
-    scene.wrenches([("tool", "tissue")], PenaltyLaw())

@@ -18,6 +18,13 @@ assert abs(field.sample([[0, 0, MM], [1, 1, 1]])[0] + MM) <= field.error
 for tissue in (sheet(20, cells=1), sheet(40, cells=18)):
     felt = field.wrench(tissue, pm.PenaltyLaw(1000), pose((0, 0, 1.5)))
     assert abs(felt.force[2] - 0.5) < 0.1, felt.force
+
+scene = pm.Scene()
+for name, x in (("a", 0), ("b", 3), ("c", 7)):
+    scene.add(name, box(2, (x, 0, 0), splits=1))
+assert abs(scene.nearest("voronoi", device="opencl")["c"].distance - 2 * MM) < 1e-12
+assert scene.self_distances("a", culling="voronoi", device="opencl").max() <= MM
+assert "Oclgrind" in scene.statistics.device
 """
 
 RACE = """

@@ -7,10 +7,15 @@ import proximity_monitor as pm
 
 
 @pytest.mark.parametrize(
-    ("method", "within"),
-    [("auto", math.inf), ("gjk_hash", math.inf), ("tree", math.inf), ("auto", 0.02)],
+    ("method", "culling", "within"),
+    [
+        *((method, "boxes", math.inf) for method in ("auto", "gjk_hash", "tree")),
+        ("auto", "auto", 0.02),
+        ("auto", "voronoi", math.inf),
+        ("tree", "voronoi", 0.02),
+    ],
 )
-def test_every_frame_matches_the_reference(method, within):
+def test_every_frame_matches_the_reference(method, culling, within):
     case, scene = load_liver_case(), pm.Scene()
     for name, mesh in case.rest.items():
         scene.add(name, mesh)
@@ -23,7 +28,7 @@ def test_every_frame_matches_the_reference(method, within):
         poses = case.robot.link_poses(frame.joints)
         for name in case.robot.meshes:
             scene.update(name, pose=poses[name])
-        for near in scene.distances(case.pairs, within, method):
+        for near in scene.distances(case.pairs, within, method, culling):
             truth = frame.distances[near.body_a, near.body_b]
             if truth > within:
                 assert near.status == pm.Status.BEYOND

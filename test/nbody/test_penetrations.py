@@ -44,7 +44,7 @@ def test_applying_the_vector_separates_two_boxes(seed):
 def test_balls_part_along_their_centres_in_world_axes():
     placed = pose((100, 0, 50), (0, 0, np.pi / 2))
     (region,) = regions(ball(10, (18, 0, 0), splits=3), ball(10, splits=3), placed)
-    assert region.separation / MM == pytest.approx([0, 2, 0], abs=0.1)
+    assert region.separation / MM == pytest.approx([0, 2, 0], abs=0.2)
     assert region.point / MM == pytest.approx([100, 9, 50], abs=0.3)
     assert 20 < len(region.triangles_a) < 150
 
@@ -63,7 +63,7 @@ def test_a_rod_through_a_plate_is_one_region():
 
 def test_the_far_wall_of_a_tube_does_not_send_a_tool_through_it():
     (region,) = regions(ball(4, (1.5, 0, 0), splits=3), tube(5, 9, 40))
-    assert region.separation / MM == pytest.approx([-0.5, 0, 0], abs=0.35)
+    assert region.separation / MM == pytest.approx([-0.5, 0, 0], abs=0.1)
 
 
 @pytest.mark.parametrize("tool", [box(4, (1, 2, 1.5)), ball(4, (1, 2, 3.5), splits=3)], ids=repr)

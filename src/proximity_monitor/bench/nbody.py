@@ -1,7 +1,9 @@
 """The scenes of Sud et al.: each body's nearest neighbour, and each triangle's within one body."""
 
 import math
+import tracemalloc
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,10 @@ def _nearest_by_boxes(bodies: list[Any], frame: Frame) -> list[float]:
                 distance = max(bodies[a].distance(bodies[b]), 0.0)
                 best[a], best[b] = min(best[a], distance), min(best[b], distance)
     return best
+
+
+def _rebuilt(peer: Callable[[Floats, Any], Any]) -> Callable[[Frame], list[float]]:
+    return lambda frame: _nearest_by_boxes([peer(*arrays) for arrays in frame.values()], frame)
 
 
 def _ours(first: Frame, update: Update, culling: str) -> Callable[[Frame], Any]:
@@ -87,6 +93,7 @@ def _compare(
         for culling in _CULLINGS
     ]
     details = {**_stage_details(laps), "paper ms": paper}
+    details |= {f"{peer} ms": 1e3 * median(laps[peer].seconds) for peer in peers if peer != fastest}
     difference = largest_difference(ours, theirs)
     return Row(
         name,
@@ -141,16 +148,12 @@ def crowd(scale: float) -> Iterator[Row]:
             body.refit(points)
         return _nearest_by_boxes(bodies, frame)
 
-    yield _compare(
-        _title("crowd", frames[0]), frames, frames[0], _deform, {"Coal": refitted}, 30, 1100.0
-    )
+    peers = {"Coal": refitted, "Coal, rebuilt": _rebuilt(CoalBody)}
+    yield _compare(_title("crowd", frames[0]), frames, frames[0], _deform, peers, 30, 1100.0)
 
 
 def breaking(scale: float) -> Iterator[Row]:
-    def rebuilt(peer: Callable[[Floats, Any], Any]) -> Callable[[Frame], list[float]]:
-        return lambda frame: _nearest_by_boxes([peer(*arrays) for arrays in frame.values()], frame)
-
-    rng, peers = np.random.default_rng(0), {"Coal": rebuilt(CoalBody), "FCL": rebuilt(FclBody)}
+    rng, peers = np.random.default_rng(0), {"Coal": _rebuilt(CoalBody), "FCL": _rebuilt(FclBody)}
     frames = [
         {name: crowds.renumbered(*arrays, rng) for name, arrays in frame.items()}
         for frame in _crowd_frames(max(2, round(200 * scale)))
@@ -159,3 +162,42 @@ def breaking(scale: float) -> Iterator[Row]:
     shares = np.linspace(0, 1, _FRAMES).tolist()
     frames = [crowds.fragments(max(2, round(10 * scale)), share) for share in shares]
     yield _compare(_title("fracture", frames[-1]), frames, frames[0], _replace, peers, None, 120.0)
+
+
+def scaling(scale: float) -> Iterator[Row]:
+    """Ten times the crowd beside the crowd, for each culling. The ratio should stay under 15."""
+    count = max(2, round(200 * scale))
+    few, many = _crowd_frames(count), _crowd_frames(10 * count)
+    answers = []
+    for culling in _CULLINGS[1:]:
+        steps = [partial(_at, _ours(frames[0], _deform, culling), frames) for frames in (few, many)]
+        small, large = race(range(_FRAMES), *steps)
+        answers.append([near.distance for near in large.answers[-1][0].values()])
+        memory = [_peak_bytes(frames, culling) for frames in (few, many)]
+        yield Row(
+            f"scaling by {culling}, {count} bodies",
+            median(small.seconds),
+            f"{10 * count} bodies",
+            median(large.seconds),
+            None,
+            largest_difference(answers[0], answers[-1]),
+            1e-5,
+            {"MB": memory[0] / 1e6, "memory ratio": memory[1] / memory[0]},
+        )
+
+
+def _at(step: Callable[[Frame], Any], frames: list[Frame], number: int) -> Any:
+    return step(frames[number])
+
+
+def _peak_bytes(frames: list[Frame], culling: str) -> int:
+    """What a scene and its queries allocate, less what an empty scene does. numba's is traced."""
+    peaks = []
+    for first in ({}, frames[0]):
+        tracemalloc.start()
+        step = _ours(first, _deform, culling)
+        for frame in frames[:3] if first else ():
+            step(frame)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return peaks[1] - peaks[0]

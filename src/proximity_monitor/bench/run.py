@@ -11,14 +11,14 @@ from pathlib import Path
 from proximity_monitor import __version__
 from proximity_monitor.bench.case import built_in_case, load_case
 from proximity_monitor.bench.field_build import field_build
-from proximity_monitor.bench.nbody import breaking, crowd
+from proximity_monitor.bench.nbody import breaking, crowd, scaling
 from proximity_monitor.bench.pair import pair, rigid
 from proximity_monitor.bench.procedure import procedure
 from proximity_monitor.bench.timing import Row
+from proximity_monitor.bench.within_one import folds
 from proximity_monitor.errors import ProximityError, check_choice
-from proximity_monitor.scene import warm_up
 
-_LINE = "{:<44}{:>11}{:>20}{:>9}{:>8}  {}"
+_LINE = "{:<44}{:>11}{:>26}{:>9}{:>8}  {}"
 
 
 def run_benchmark(
@@ -34,14 +34,15 @@ def run_benchmark(
         "rigid": rigid,
         "crowd": crowd,
         "breaking": breaking,
+        "folds": folds,
+        "scaling": scaling,
         "field": field_build,
     }
     for name in names:
         check_choice("workload", name, workloads)
     if output and not os.access(output.parent, os.W_OK):
         raise ProximityError(f"cannot write {output}: its folder is missing or read-only")
-    print(f"{_machine()}\nLoading kernels; the first run compiles them.\n", flush=True)
-    warm_up("cpu")
+    print(f"{_machine()}\nThe first run compiles kernels, which is not timed.\n", flush=True)
     print(_LINE.format("workload", "ours", "peer", "ratio", "target", "answers"))
     rows = []
     for name in names or workloads:

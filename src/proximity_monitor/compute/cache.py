@@ -28,6 +28,22 @@ def cache_folder() -> Path:
 
 
 @cache
+def is_writable() -> bool:
+    """Whether the cache can be used. If not, that is logged once."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+    except OSError as error:
+        _log.warning(
+            "every start will compile the kernels, because the cache cannot be written (%s); "
+            "set PROXIMITY_MONITOR_CACHE to another folder",
+            error,
+        )
+        return False
+    return True
+
+
+@cache
 def source_digest(folder: str) -> str:
     """A hash of all the source that the kernels of the package's `folder` can depend on."""
     digest = sha256((_PACKAGE / "results.py").read_bytes())

@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import _CacheLocator
 
-from proximity_monitor.compute.cache import cache_folder, source_digest
+from proximity_monitor.compute.cache import cache_folder, is_writable, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,15 +25,36 @@ uint64 = cast(Callable[[Any], int], np.uint64)
 float32 = cast(Callable[[Any], float], np.float32)
 
 
+class SourceLocator(_CacheLocator):
+    """Keys numba's cache on the content of our source, wherever that is installed.
+
+    numba's own key is one file's path and time, which overlooks edits to a helper in another.
+    """
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        self._digest, self._py_file = source_digest(function.__module__.split(".")[1]), file
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "SourceLocator":
+        return cls(function, file)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder() / "kernels" / self._digest)
+
+    def get_source_stamp(self) -> str:
+        return self._digest
+
+    def get_disambiguator(self) -> str:
+        return "0"
+
+
 def _compile(function: Function, **options: bool) -> Function:
-    # numba's cache overlooks edits to a helper in another file, so each version of the source
-    # gets a folder of its own. The setting is global, but is read only while decorating.
-    folder = function.__module__.split(".")[1]
-    previous = _numba.config.CACHE_DIR
-    _numba.config.CACHE_DIR = str(cache_folder() / "kernels" / source_digest(folder))
+    # The setting is global, but is read only while decorating.
+    previous = _numba.config.CACHE_LOCATOR_CLASSES
+    _numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceLocator.__name__}"
     try:
         decorate = _numba.njit(
-            cache=True,
+            cache=is_writable(),
             nogil=True,
             fastmath=False,
             error_model="numpy",
@@ -41,7 +63,7 @@ def _compile(function: Function, **options: bool) -> Function:
         )
         return cast(Function, decorate(function))
     finally:
-        _numba.config.CACHE_DIR = previous
+        _numba.config.CACHE_LOCATOR_CLASSES = previous
 
 
 def kernel(function: Function) -> Function:

@@ -11,7 +11,7 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.proximity import ProximityCycle
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Floats
-from proximity_monitor.scene import warm_up
+from proximity_monitor.warm_up import warm_up_distances, warm_up_wrenches
 
 _REVISION = 1
 
@@ -20,7 +20,8 @@ class InProcessMonitor:
     """Its clock is the procedure's, so input is never late however slow the machine."""
 
     def __init__(self, procedure: Procedure, device: str) -> None:
-        warm_up(device)
+        warm_up_distances("auto", device, self_proximity=False)
+        warm_up_wrenches(device)
         settings = parse_settings(parameters(device))
         self._distances = ProximityCycle(Inputs(settings))
         self._forces = HapticCycle(Inputs(settings))

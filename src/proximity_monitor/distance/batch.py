@@ -8,6 +8,7 @@ from numba.typed import List
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
+from proximity_monitor.distance.gjk import hull_bounds
 from proximity_monitor.distance.routes import (
     AUTO,
     END_B,
@@ -266,6 +267,10 @@ def _solve_pair(
         if query.method == GJK_HASH or (query.method == AUTO and (fresh or small) and not resumed):
             surface, hashed = by_hashing(a, b, a_to_b, surface, precision, query.method, counts)
             route, outside = (BY_GJK_HASH, True) if hashed else (route, outside)
+    elif not (outside or planted):  # Far cheaper than what the inside test would have to build.
+        outside = (
+            hull_bounds(a, b, a_to_b, 2.0 * precision.error, counts).lower > 2.0 * precision.error
+        )
 
     answer = apart(surface, precision.error)
     if route < 0 or unbounded or not outside:

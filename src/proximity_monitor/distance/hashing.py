@@ -43,6 +43,8 @@ _MAX_CELLS = 16
 """A triangle that covers more cells is not hashed, but is offered to every query."""
 _MAX_SUPPORTING = 32
 """Triangles at the support points to try, of the thousands that may meet at a cone's tip."""
+_FEW = 128
+"""With no more triangles than this near the slab, trying all of those would cost the most."""
 _BANDS = 64
 _X, _Y, _Z, _HIGH = 0, 1, 2, 3
 
@@ -209,7 +211,8 @@ def search_slab(
     near_b = _layer(b, (UNTURNED, ZERO), axes, -1.0, depth, hulls.support_b)
 
     # Where both bodies are convex, GJK's simplices lie on the surfaces and the bounds meet.
-    for index_a in near_a.supporting:
+    few = len(near_a.triangles) + len(near_b.triangles) <= _FEW
+    for index_a in near_a.supporting[: 1 if few else _MAX_SUPPORTING]:
         on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, index_a))
         for index_b in near_b.supporting:
             on_b = triangle_at(b.vertices, b.triangles, index_b)

@@ -10,6 +10,7 @@ import numpy as np
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.routes import not_culled
 from proximity_monitor.distance.search import new_scratch
+from proximity_monitor.distance.sign import BEYOND
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry, Shape, sketch
 from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
@@ -50,8 +51,12 @@ class Plan:
             self._not_culled,
         )
 
-    def results(self, query: batch.Query) -> list[Proximity]:
-        return proximities(self.names, *batch.report(self.pairs, query))
+    def results(self, query: batch.Query, drop_beyond: bool = False) -> list[Proximity]:
+        values, labels = batch.report(self.pairs, query)
+        if not drop_beyond:
+            return proximities(self.names, values, labels)
+        rows = (labels[:, batch.STATUS] != BEYOND).nonzero()[0]
+        return proximities([self.names[row] for row in rows.tolist()], values[rows], labels[rows])
 
 
 class Solver:

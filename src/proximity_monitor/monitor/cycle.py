@@ -31,6 +31,7 @@ class Cycle(ABC):
         self._usable: list[list[Body]] = []
         self._pairs: list[tuple[Body, Body]] = []
         self._names: list[tuple[str, str]] = []
+        self._row_of: dict[tuple[str, str], int] = {}
         self._rows_a = self._rows_b = np.empty(0, np.intp)
         self._reach = np.empty(0)
 
@@ -140,6 +141,7 @@ class Cycle(ABC):
             if a.rigid and not self._settings.anatomy[b.name].ignores(a.name)
         ]
         self._names = [(a.name, b.name) for a, b in self._pairs]
+        self._row_of = {names: row for row, names in enumerate(self._names)}
         row_of = self.inputs.sources.index
         self._rows_a = np.array([row_of(a.source) for a, _ in self._pairs], np.intp)
         self._rows_b = np.array([row_of(b.source) for _, b in self._pairs], np.intp)

@@ -11,7 +11,7 @@ from proximity_monitor.monitor.cycle import Cycle, Found
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import Floats, Status
+from proximity_monitor.results import Floats
 
 
 class HapticCycle(Cycle):
@@ -95,9 +95,6 @@ class HapticCycle(Cycle):
             within=within,
             method=self._settings.method,
             always_nearest=True,
+            drop_beyond=True,
         )
-        return [
-            (row, wrench.closest, wrench)
-            for row, wrench in enumerate(wrenches)
-            if wrench.closest.status != Status.BEYOND
-        ]
+        return [(self._row_of[w.closest.body_a, w.closest.body_b], w.closest, w) for w in wrenches]

@@ -1,7 +1,7 @@
 """The cycle of `nbody_node`: exact signed distances."""
 
 from proximity_monitor.monitor.cycle import Cycle, Found
-from proximity_monitor.results import Floats, Status
+from proximity_monitor.results import Floats
 
 
 class ProximityCycle(Cycle):
@@ -13,7 +13,8 @@ class ProximityCycle(Cycle):
             within=within,
             method=self._settings.method,
             culling=self._settings.culling,
+            device=self._settings.device,
             always_nearest=True,
+            drop_beyond=True,
         )
-        beyond = Status.BEYOND
-        return [(row, near, None) for row, near in enumerate(nears) if near.status != beyond]
+        return [(self._row_of[near.body_a, near.body_b], near, None) for near in nears]

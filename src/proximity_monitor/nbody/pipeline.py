@@ -19,32 +19,20 @@ from proximity_monitor.nbody.memory import recall, winners
 from proximity_monitor.nbody.neighbours import read_neighbours
 from proximity_monitor.nbody.samples import tile_surfaces
 from proximity_monitor.nbody.self_proximity import by_tree, by_voronoi
-from proximity_monitor.results import METHODS, Floats, Proximity, SelfProximity, Statistics
+from proximity_monitor.results import METHODS, Proximity, SelfProximity, Statistics
 
 _MOST_FOR_VORONOI = 2_000_000
 """Triangles of one body beyond which listing the bands costs more than the tree does."""
 
 
-def pair_distances(
-    solver: Solver,
-    plan: Plan,
-    within: Floats,
-    always_nearest: bool,
-    method: str,
-    culling: str,
-    device: str,
-) -> tuple[list[Proximity], Statistics]:
+def solve_pairs(
+    solver: Solver, plan: Plan, query: batch.Query, culling: str, device: str
+) -> Statistics:
     """The diagram culls triangles within each pair, and never a pair."""
-    if not plan.names:
-        return [], Statistics()
-    query = plan.query(within, method, always_nearest)
-    if culling == "voronoi":
-        statistics = _cull_and_solve(
-            solver, plan.pairs, query, plan.slots, np.arange(len(within) + 1), device
-        )
-    else:
-        statistics = solver.solve(plan.pairs, query, plan.slots)
-    return plan.results(query), statistics
+    if culling != "voronoi":
+        return solver.solve(plan.pairs, query, plan.slots)
+    each = np.arange(len(plan.names) + 1)
+    return _cull_and_solve(solver, plan.pairs, query, plan.slots, each, device)
 
 
 class Crowd:

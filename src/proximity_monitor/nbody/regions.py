@@ -17,6 +17,8 @@ from proximity_monitor.nbody.couple import Couple, inverted, placed
 from proximity_monitor.nbody.crossings import Crossings, find_crossings
 from proximity_monitor.results import Floats
 
+_JUST_BEHIND = 0.05
+"""A share of the way from a crossing to a corner of its triangle."""
 _NONE = np.empty(0, np.int64)
 
 
@@ -40,11 +42,15 @@ class _Side(NamedTuple):
     """By vertex: the lowest vertex of its part if that lies behind, else -1."""
 
 
+def _has_inside(host: Shape, own: bool) -> bool:
+    return host.rule != NO_INSIDE and not own
+
+
 def _sunk_parts(
     guest: Shape, host: Shape, to_host: Floats, crossing: Ints, rim: Floats, own: bool
 ) -> Ints:
     """See `_Side.parts`. `rim` is in the host's frame."""
-    count, sided = len(guest.vertices), host.rule != NO_INSIDE and not own
+    count, sided = len(guest.vertices), _has_inside(host, own)
     if not len(crossing):
         seeds = placed(to_host, guest.vertices[guest.welded[guest.seeds, 0]])
         if not (sided and are_inside(host, seeds).any()):
@@ -76,9 +82,17 @@ def _links(couple: Couple, crossings: Crossings, sides: list[_Side]) -> Ints:
     keys = (corners[0][:, :, None] << 32 | corners[1][:, None, :]).ravel()
     _, first, same = np.unique(keys, return_index=True, return_inverse=True)
     links, offset = [np.column_stack([each.repeat(9), first[same] // 9])], count
-    for side, of_side in zip(sides, corners, strict=True):
-        parts = side.parts[of_side].ravel()
-        links.append(np.column_stack([each.repeat(3), offset + parts])[parts >= 0])
+    for side, host, of_side in zip(sides, sides[::-1], corners, strict=True):
+        rows, columns = np.nonzero(side.parts[of_side] >= 0)
+        vertices = of_side[rows, columns]
+        if _has_inside(host.shape, couple.own):  # The vertex may lie behind another crossing.
+            toward = placed(side.to_b, side.shape.vertices[vertices]) - crossings.points[rows]
+            behind = are_inside(
+                host.shape,
+                placed(inverted(host.to_b), crossings.points[rows] + _JUST_BEHIND * toward),
+            )
+            rows, vertices = rows[behind], vertices[behind]
+        links.append(np.column_stack([rows, offset + side.parts[vertices]]))
         offset += len(side.parts)
     # A long triangle may enter and leave a body with no vertex inside.
     for column, host in ((0, sides[1]), (1, sides[0])):
@@ -86,7 +100,7 @@ def _links(couple: Couple, crossings: Crossings, sides: list[_Side]) -> Ints:
         shared = np.column_stack([order[:-1], order[1:]])[
             np.diff(crossings.triangles[order, column]) == 0
         ]
-        if not couple.own:
+        if _has_inside(host.shape, couple.own):
             middles = placed(inverted(host.to_b), crossings.points[shared].mean(axis=1))
             links.append(shared[are_inside(host.shape, middles)])
     return np.concatenate(links)
@@ -113,9 +127,11 @@ def _merge_by_boxes(labels: Ints, points: Floats, touch: float) -> Ints:
 def find_regions(couple: Couple) -> list[Region]:
     a, b, own = couple.a, couple.b, couple.own
     crossings = find_crossings(a, b, couple.a_to_b, own, couple.error)
-    if own:  # Which triangle of a crossing is on which side is not known, so take both ways.
-        both = np.concatenate([crossings.triangles, crossings.triangles[:, ::-1]])
-        crossings = Crossings(both, np.tile(crossings.points, (2, 1)))
+    if own:
+        real = (a.owners[crossings.triangles] == crossings.triangles).all(axis=1)  # Not caps.
+        rows, points = crossings.triangles[real], crossings.points[real]
+        # Which triangle of a crossing is on which side is not known, so take both ways.
+        crossings = Crossings(np.concatenate([rows, rows[:, ::-1]]), np.tile(points, (2, 1)))
     (in_a, in_b), rim, b_to_a = crossings.triangles.T, crossings.points, inverted(couple.a_to_b)
     sides = [
         _Side(a, couple.a_to_b, _sunk_parts(a, b, couple.a_to_b, in_a, rim, own)),

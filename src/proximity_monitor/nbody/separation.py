@@ -3,7 +3,7 @@
 The paper's direction is the longest of the ways from an overlapping feature to the nearest one of
 the other body, and its length is the features' overlap along that. That alone need not separate
 even two boxes. So the features' normals are tried too, each translation is checked, and whatever
-it still crosses joins the features.
+it still crosses joins the features. Where a surface is hollow it overshoots, and is cut back.
 """
 
 import math
@@ -25,6 +25,8 @@ _PROBES, _NORMALS = 32, 6
 _DIRECTIONS, _EXACT_ROUNDS, _ROUNDS = 4, 4, 24
 """Directions checked. After the exact rounds of each, its length grows by `_GROWTH` at least."""
 _GROWTH = 1.25
+_HALVINGS, _SHORT_ENOUGH = 6, 1.05
+"""Cutting back stops after these, or within this ratio to what is known to be needed."""
 
 
 def penetrations(couple: Couple) -> list[Penetration]:
@@ -65,6 +67,8 @@ class _Separation:
         self._shapes, self._to_b = (couple.a, couple.b), (couple.a_to_b, np.eye(4))
         self._features = list(region.triangles)
         self._touch = couple.error
+        self._depth = 0.0
+        """The longest way out from a sunk vertex."""
 
     def find(self) -> tuple[Floats, bool]:
         directions = self._directions()
@@ -78,7 +82,19 @@ class _Separation:
             )
             if (not done, length) < (not settled, least):
                 best, least, settled = directions[row], length, done
-        return least * best, settled
+        return (self._cut_back(best, least) if settled else least) * best, settled
+
+    def _cut_back(self, direction: Floats, length: float) -> float:
+        short = self._depth
+        for _ in range(_HALVINGS):
+            if length <= _SHORT_ENOUGH * short:
+                break
+            middle = (short + length) / 2
+            if len(self._left(direction, middle, self._features)):
+                short = middle
+            else:
+                length = middle
+        return length
 
     def _ways_out(self, side: int) -> Floats:
         """The paper's direction, from the deepest of one body's sunk vertices."""
@@ -92,6 +108,7 @@ class _Separation:
         nearest, triangles = nearest_points(host, placed(inverted(self._to_b[other]), probes))
         ways = placed(self._to_b[other], nearest) - probes
         deepest = [np.linalg.norm(ways, axis=1).argmax()]
+        self._depth = max(self._depth, float(np.linalg.norm(ways[deepest])))
         if not len(features):  # Buried, so the way out leads to the first feature.
             self._features[other] = triangles[deepest]
         return -ways[deepest] if side else ways[deepest]
@@ -127,11 +144,9 @@ class _Separation:
 
     def _clear(self, direction: Floats, length: float, enough: float) -> tuple[float, bool]:
         """Lengthen the translation until the region is clear, and say whether that was reached."""
-        features, pose = self._features, self._couple.a_to_b.copy()
+        features = self._features
         for round_ in range(_ROUNDS):
-            pose[:3, 3] = self._couple.a_to_b[:3, 3] + length * direction
-            left = find_crossings(*self._shapes, pose, False, self._touch).triangles
-            left = left[self._hinder(left, features, direction)]
+            left = self._left(direction, length, features)
             if not len(left):
                 return length, True
             features = [np.union1d(rows, left[:, side]) for side, rows in enumerate(features)]
@@ -141,9 +156,11 @@ class _Separation:
                 break
         return length, False
 
-    def _hinder(self, crossings: Ints, features: list[Ints], direction: Floats) -> Ints:
-        """The rows that belong to this region, and that moving on would help."""
-        a, b = self._shapes
+    def _left(self, direction: Floats, length: float, features: list[Ints]) -> Ints:
+        """(k, 2): this region's crossings after the translation, that moving on would help."""
+        (a, b), pose = self._shapes, self._couple.a_to_b.copy()
+        pose[:3, 3] += length * direction
+        crossings = find_crossings(a, b, pose, False, self._touch).triangles
         counts = np.ones(len(crossings), bool)
         if not self._anywhere:
             for side, shape in enumerate(self._shapes):
@@ -153,4 +170,4 @@ class _Separation:
             # A wall that a is being moved into, such as the far one of a tube, is another matter.
             into_a = _outward(a, crossings[:, 0]) @ (direction @ self._to_b[0][:3, :3]) > 0
             counts &= ~(into_a & (_outward(b, crossings[:, 1]) @ direction < 0))
-        return np.flatnonzero(counts)
+        return crossings[counts]

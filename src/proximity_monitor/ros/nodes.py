@@ -12,7 +12,7 @@ from proximity_monitor.monitor.reports import Report
 from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray
 from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.monitor_node import MonitorNode
-from proximity_monitor.scene import warm_up
+from proximity_monitor.warm_up import warm_up_distances, warm_up_wrenches
 from proximity_monitor.wire import topics
 
 
@@ -23,7 +23,7 @@ class NBodyNode(MonitorNode):
         super().__init__("nbody_node", ProximityArray, topics.PAIRS)
 
     def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
-        warm_up()
+        warm_up_distances(inputs.settings.culling, inputs.settings.device, self_proximity=False)
         return ProximityCycle(inputs), describe_device("cpu")
 
     def encode(self, report: Report) -> Any:
@@ -42,7 +42,7 @@ class DistanceFieldNode(MonitorNode):
 
     def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
         device = describe_device(inputs.settings.device)
-        warm_up(inputs.settings.device)
+        warm_up_wrenches(inputs.settings.device)
         return HapticCycle(inputs, self._builder), device
 
     def encode(self, report: Report) -> Any:

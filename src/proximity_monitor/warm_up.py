@@ -1,0 +1,44 @@
+"""Runs every kernel once on a tiny scene, so that no real query waits for one to compile."""
+
+import numpy as np
+
+from proximity_monitor.field.distance_field import DistanceField
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.penalty import PenaltyLaw
+from proximity_monitor.results import Kind
+from proximity_monitor.scene import Scene
+
+_PAIR = ("tool", "tissue")
+
+
+def _scene() -> tuple[Scene, Mesh]:
+    corners = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]], float)
+    faces = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    # Open, with a void, so that every kernel of the inside test runs.
+    hollow = Mesh(
+        np.vstack([corners, 0.1 + 0.1 * corners]),
+        np.vstack([faces[:3], 4 + faces[:, ::-1]]),
+        Kind.SOLID,
+    )
+    scene, tool = Scene(), Mesh(corners + 0.2, faces)
+    scene.add("tool", tool, rigid=True)
+    scene.add("tissue", hollow)
+    for vertices in (hollow.vertices, 1.1 * hollow.vertices):  # Read-only, and not.
+        scene.update("tissue", vertices=vertices)
+    scene.add("gone", tool)
+    scene.remove("gone")
+    return scene, tool
+
+
+def warm_up_distances(culling: str, device: str, self_proximity: bool) -> None:
+    scene, _ = _scene()
+    scene.distances([_PAIR], culling=culling, device=device)
+    scene.contacts(*_PAIR)
+    if self_proximity:
+        scene.self_proximity("tissue", culling=culling, device=device)
+
+
+def warm_up_wrenches(device: str) -> None:
+    scene, tool = _scene()
+    scene.set_field("tool", DistanceField(tool, 0.25, device, cache=False))
+    scene.wrenches([_PAIR], PenaltyLaw())
