@@ -32,6 +32,9 @@ def as_limit(within: float) -> float:
 
 def as_limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
     limits = np.empty(count)
+    if isinstance(within, float) and not math.isnan(within):
+        limits.fill(within)
+        return limits
     try:
         limits[:] = within
     except (TypeError, ValueError):

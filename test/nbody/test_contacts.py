@@ -22,8 +22,8 @@ def test_a_rod_in_a_tube_sees_both_walls(length):
     found = contacts(rod(1, length, (2, 0, 0), sides=48), tube(5, 7, 60), within=0.01, count=4)
     assert found[0].distance == pytest.approx(2 * MM, abs=2e-5)
     assert found[0].normal == pytest.approx([1, 0, 0], abs=0.1)
-    assert found[-1].distance == pytest.approx(6 * MM, abs=3e-4)
-    assert found[-1].normal == pytest.approx([-1, 0, 0], abs=0.32)
+    assert found[-1].distance == pytest.approx(6 * MM, abs=1e-4)
+    assert found[-1].normal == pytest.approx([-1, 0, 0], abs=0.2)
     assert sorted(np.sign(near.normal[1]) for near in found[1:3]) == [-1, 1]
     assert all(abs(near.normal[2]) < 1e-6 for near in found)
 

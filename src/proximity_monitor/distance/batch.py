@@ -34,7 +34,6 @@ from proximity_monitor.distance.search import (
 )
 from proximity_monitor.distance.sign import (
     BEYOND,
-    EXACT,
     Answer,
     Precision,
     apart,
@@ -55,9 +54,9 @@ from proximity_monitor.geometry.shape import (
     sketch,
 )
 from proximity_monitor.geometry.vectors import (
-    NOWHERE,
     Transform,
     apply,
+    greater,
     norm,
     relative,
     rotate,
@@ -203,10 +202,10 @@ class Query(NamedTuple):
 
 @inline
 def limit_of(query: Query, pairs: Pairs, pair: int) -> float:
-    return max(query.within[pair], query.nearest[pairs.bodies[pair, 2]])
+    return greater(query.within[pair], query.nearest[pairs.bodies[pair, 2]])
 
 
-@kernel
+@inner
 def _culled_search(
     a: Shape,
     b: Shape,
@@ -233,7 +232,7 @@ def _culled_search(
     return past_limit(limit, limit), route if limit <= reach[pair] else -1
 
 
-@kernel
+@inner
 def _solve_pair(
     a: Shape,
     b: Shape,
@@ -330,14 +329,21 @@ def solve(
 
 
 @kernel
-def report(pairs: Pairs, query: Query) -> tuple[Floats, Ints]:
-    """Copies of `values` and `labels` in which what is known by chance past a limit is a bound."""
-    values, labels = pairs.values.copy(), pairs.labels.copy()
+def report(
+    bodies: Ints, values: Floats, labels: Ints, within: Floats, nearest: Floats, drop_beyond: bool
+) -> tuple[Ints, Floats, Ints]:
+    """The rows to report, and copies of them in which all that is past its limit is a bound."""
+    rows, count = np.empty(len(values), np.int64), 0
+    new_values, new_labels = np.empty(values.shape), np.empty(labels.shape, np.int64)
     for pair in range(len(values)):
-        limit = max(limit_of(query, pairs, pair), 0.0)
-        if labels[pair, STATUS] == EXACT and values[pair, DISTANCE] > limit:
-            labels[pair, TRIANGLE_A] = labels[pair, TRIANGLE_B] = -1
-            labels[pair, STATUS] = BEYOND
-            for column in (POINT_A, POINT_B, NORMAL):
-                store(values, pair, column, NOWHERE)
-    return values, labels
+        limit = max(within[pair], nearest[bodies[pair, 2]], 0.0)
+        beyond = labels[pair, STATUS] == BEYOND or values[pair, DISTANCE] > limit
+        if beyond and drop_beyond:
+            continue
+        for column in range(VALUE_COLUMNS):
+            new_values[count, column] = (
+                math.nan if beyond and column >= POINT_A else values[pair, column]
+            )
+        store(new_labels, count, 0, (-1, -1, int64(BEYOND)) if beyond else row(labels, pair))
+        rows[count], count = pair, count + 1
+    return rows[:count], new_values[:count], new_labels[:count]

@@ -54,7 +54,7 @@ def not_culled(count: int) -> Neighbours:
     )
 
 
-@kernel
+@inner
 def by_hashing(
     a: Shape,
     b: Shape,

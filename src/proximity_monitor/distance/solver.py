@@ -10,7 +10,6 @@ import numpy as np
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.routes import not_culled
 from proximity_monitor.distance.search import new_scratch
-from proximity_monitor.distance.sign import BEYOND
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry, Shape, sketch
 from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
@@ -30,6 +29,7 @@ class Plan:
         self.slots = frozenset(itertools.chain.from_iterable(slots))
         self._floors, self._not_culled = np.full(len(slots), -math.inf), not_culled(len(slots))
         self._mirrors = np.full(len(slots), -1)
+        self._no_nearest = np.full(max(self.slots, default=0) + 1, -math.inf)
 
     def suggest(self, pair: int, triangle_b: int) -> None:
         """Start the next search of `pair` from this triangle of body b. Any guess is safe."""
@@ -38,7 +38,7 @@ class Plan:
 
     def query(self, within: Floats, method: str, always_nearest: bool) -> batch.Query:
         """`within` has one limit for each pair."""
-        nearest = np.full(max(self.slots) + 1, math.inf if always_nearest else -math.inf)
+        nearest = -self._no_nearest if always_nearest else self._no_nearest
         # Those that were nearest go first, so that they set a tight limit for the rest.
         order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         return batch.Query(
@@ -52,11 +52,12 @@ class Plan:
         )
 
     def results(self, query: batch.Query, drop_beyond: bool = False) -> list[Proximity]:
-        values, labels = batch.report(self.pairs, query)
-        if not drop_beyond:
-            return proximities(self.names, values, labels)
-        rows = (labels[:, batch.STATUS] != BEYOND).nonzero()[0]
-        return proximities([self.names[row] for row in rows.tolist()], values[rows], labels[rows])
+        pairs = self.pairs
+        rows, values, labels = batch.report(
+            pairs.bodies, pairs.values, pairs.labels, query.within, query.nearest, drop_beyond
+        )
+        names = [self.names[row] for row in rows.tolist()] if drop_beyond else self.names
+        return proximities(names, values, labels)
 
 
 class Solver:
@@ -123,7 +124,7 @@ class Solver:
     def solve(self, pairs: batch.Pairs, query: batch.Query, slots: Iterable[int]) -> Statistics:
         """Fill `pairs`, which are among the bodies in `slots`."""
         start, place, built = time.perf_counter(), -1, 0
-        self.scratch.counts[:] = 0
+        self.scratch.counts.fill(0)
         while (
             place := batch.solve(self.shapes, self.bodies, pairs, query, place, self.scratch)
         ) >= 0:

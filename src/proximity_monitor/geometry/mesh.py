@@ -29,8 +29,8 @@ class Mesh:
         self._given_kind = None if kind is None else Kind(kind)
         self._vertices = as_points(vertices).copy()
         self._triangles = as_triangles(triangles, len(self._vertices))
-        self._vertices.setflags(False)
-        self._triangles.setflags(False)
+        self._vertices.setflags(write=False)
+        self._triangles.setflags(write=False)
 
     @property
     def vertices(self) -> Floats:

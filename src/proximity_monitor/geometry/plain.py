@@ -1,5 +1,7 @@
 """Recognises in one pass the usual mesh, so that new connectivity needs no slow analysis."""
 
+from typing import Any
+
 import numpy as np
 
 from proximity_monitor.compute.jit import kernel, uint32, uint64
@@ -72,7 +74,8 @@ def is_whole(triangles: Indices, vertex_count: int, closed: bool) -> bool:
 
     Such a mesh gets no caps. The edges' hashes cancel by chance for one open mesh in 2**60.
     """
-    keys, used = np.empty((vertex_count, 2), np.uint64), np.zeros(vertex_count, np.bool_)
+    keys: Any = np.empty((vertex_count, 2), np.uint64)
+    used = np.zeros(vertex_count, np.bool_)
     state = uint64(0x243F6A8885A308D3)
     for vertex in range(vertex_count):
         for column in range(2):

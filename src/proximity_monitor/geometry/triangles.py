@@ -47,11 +47,9 @@ def triangle_at(vertices: NDArray[Any], triangles: Indices, index: int) -> Trian
 @inline
 def share_a_vertex(triangles: Indices, first: int, second: int) -> bool:
     (a, b, c), (p, q, r) = row(triangles, first), row(triangles, second)
-    return (
-        ((a == p) | (a == q) | (a == r))
-        | ((b == p) | (b == q) | (b == r))
-        | ((c == p) | (c == q) | (c == r))
-    )
+    shared: bool = (a == p) | (a == q) | (a == r) | (b == p) | (b == q) | (b == r)
+    shared |= (c == p) | (c == q) | (c == r)
+    return shared
 
 
 @inline

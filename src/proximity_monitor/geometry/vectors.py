@@ -20,7 +20,7 @@ UNTURNED: Axes = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 @inline
-def row(array: NDArray[Any], index: int) -> Vec:
+def row(array: NDArray[Any], index: int) -> tuple[Any, Any, Any]:
     return (array[index, 0], array[index, 1], array[index, 2])
 
 

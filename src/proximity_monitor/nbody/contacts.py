@@ -14,7 +14,7 @@ from proximity_monitor.nbody.couple import Couple, inverted, placed
 from proximity_monitor.nbody.separation import penetrations
 from proximity_monitor.results import Floats, Proximity, Status
 
-_TURNS = (-0.95, -0.5, 0.3)
+_TURNS = (-0.995, -0.95, -0.5, 0.3)
 """Cosines that a new wall's normal must stay below, tried in turn: the opposite wall is first."""
 _DENT = 0.25
 """Contacts are in one region if both bodies are convex between them, to this share of the gap."""
