@@ -17,5 +17,5 @@ interfaces = {
 setup(
     packages=[*find_namespace_packages("src", include=["proximity_monitor*"]), *interfaces],
     package_dir={"": "src", **interfaces},
-    package_data={"": ["*.cl", "*.msg", "*.srv", "*.urdf", "*.yaml", "py.typed"]},
+    package_data={"": ["*.cl", "*.msg", "*.srv", "*.urdf", "*.xml", "*.yaml", "py.typed"]},
 )

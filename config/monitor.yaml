@@ -6,13 +6,14 @@
     world_frame: world    # Results are in this frame, and TF must connect every body to it.
     rate: 100.0           # Cycles per second.
     marker_rate: 10.0     # RViz updates per second; 0 for none.
-    device: auto          # Where distance fields are computed: opencl, cpu or auto.
+    device: auto          # For distance fields and the Voronoi stage: opencl, cpu or auto.
 
     robots:
       psm1:
         description_topic: /PSM1/robot_description
         # urdf: psm1.urdf             # A file, in place of the topic.
         # package_paths: [robots]     # Folders that hold its packages; then the ament index.
+        # srdf: psm1.srdf             # Which of its own links to check against each other.
 
         # Merged by joint name. With no topics, the links follow TF.
         joint_topics: [/PSM1/measured_js, /PSM1/jaw/measured_js]
@@ -44,6 +45,9 @@
       #   frame: patient
       #   frame_timeout: 0            # A registration is sent once, and then holds.
       #   guard: false
+
+    allowed_collisions:               # Pairs that are not measured.
+      # needle: [liver, psm1/PSM1_tool_wrist_sca_ee_link_1]
 
     static_transforms:                # For frames that nothing publishes.
       # patient: {parent: world, xyz: [0.0, 0.2, 0.6], rpy: [0.0, 0.0, 1.5708]}

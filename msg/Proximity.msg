@@ -1,4 +1,4 @@
-# How near a link or tool (a) is to a structure (b).
+# How near a link or tool (a) is to a structure, or to another link or tool (b).
 # Metres and seconds, in the frame of the array's header.
 
 # Nothing was computed. Never read this as clear.
@@ -12,10 +12,29 @@ uint8 BEYOND=3
 # The search ran out of work: a lower bound, with the worst points found so far.
 uint8 CUT_SHORT=4
 
+# What b is, for the field kind.
+# A structure.
+uint8 ANATOMY=0
+# Part of another robot, or a tool that moves apart from a.
+uint8 OTHER=1
+# Part of the same robot as a.
+uint8 SELF=2
+
 # A tool's name, or <robot>/<link>.
 string body_a
-# A structure's name.
+# The same, or a structure's name.
 string body_b
+
+uint8 kind
+
+# The robot that each body is part of, as a link or an attached tool; otherwise its own name.
+string owner_a
+string owner_b
+
+# The thresholds that apply to this pair, and whether it is a reason to slow a robot.
+float64 stop_distance
+float64 slow_distance
+bool guard true
 
 # Stamp of the oldest data that each body's place and shape rest on.
 builtin_interfaces/Time stamp_a
@@ -35,6 +54,7 @@ float64 error
 # The configured registration error.
 float64 uncertainty
 # How far the two may have moved unseen: the sum of each source's age times its speed.
+# Between two links of one robot, the speed seen is that of one relative to the other.
 float64 drift
 
 # The closest point on each body; in overlap, the two ends of the depth.
@@ -62,3 +82,17 @@ float64 time_to_contact
 # Both are empty when a is not placed by joint states.
 string[] joint_names
 float64[] jacobian
+
+# The same for b's robot, in a pair of kind OTHER. In one of kind SELF, jacobian counts both ends.
+string[] joint_names_b
+float64[] jacobian_b
+
+# The closest place, which repeats the fields above, and then others in regions of their own,
+# nearest first, up to the structure's setting `contacts`. Build one constraint for each.
+Contact[] contacts
+
+# False for a pair in overlap whose regions were not sought: see the setting `separations`.
+bool penetrations_known
+
+# Each region of overlap, deepest first.
+Penetration[] penetrations

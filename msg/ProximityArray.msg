@@ -12,6 +12,6 @@ string[] unknown_sources
 # Every robot, tool and structure, with its age.
 Source[] sources
 
-# Every pair whose clearance is within its structure's slow_distance,
+# Every pair whose clearance is within its slow_distance,
 # and always each structure's nearest link or tool. Nearest first.
 Proximity[] pairs

@@ -12,6 +12,12 @@ uint8 REMOVED=3
 # Its name in the configuration.
 string name
 
+# False for a structure that is no reason to slow a robot, even while it is not known.
+bool guard true
+
+# The revision of the BodyMesh that this cycle's triangle numbers refer to; zero if there is none.
+uint64 revision
+
 uint8 state
 
 # Why it is MISSING or STALE; otherwise empty.

@@ -1,4 +1,6 @@
-"""Runs every kernel once on a tiny scene, so that no real query waits for one to compile."""
+"""Runs kernels once on a tiny scene, so that no real query waits for one to compile."""
+
+from functools import cache
 
 import numpy as np
 
@@ -30,14 +32,30 @@ def _scene() -> tuple[Scene, Mesh]:
     return scene, tool
 
 
-def warm_up_distances(culling: str, device: str, self_proximity: bool) -> None:
+@cache
+def warm_up_distances(culling: str, device: str) -> None:
+    _scene()[0].distances([_PAIR], culling=culling, device=device)
+
+
+@cache
+def warm_up_penetrations() -> None:
+    _scene()[0].penetrations(*_PAIR)
+
+
+@cache
+def warm_up_contacts() -> None:
     scene, _ = _scene()
-    scene.distances([_PAIR], culling=culling, device=device)
     scene.contacts(*_PAIR)
-    if self_proximity:
-        scene.self_proximity("tissue", culling=culling, device=device)
+    scene.update("tool", pose=np.eye(4) + np.eye(4, k=3) * 2)
+    scene.contacts(*_PAIR)
 
 
+@cache
+def warm_up_self_proximity(culling: str, device: str) -> None:
+    _scene()[0].self_proximity("tissue", culling=culling, device=device)
+
+
+@cache
 def warm_up_wrenches(device: str) -> None:
     scene, tool = _scene()
     scene.set_field("tool", DistanceField(tool, 0.25, device, cache=False))

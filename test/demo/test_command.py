@@ -104,6 +104,21 @@ def test_the_nodes_see_the_press_and_ignore_an_inherited_discovery_server(ros):
     assert not any(node.is_running() for node in nodes)
 
 
+@pytest.mark.parametrize(
+    "mode", [["--duration=8"], ["--duration=2", "--no-ros"]], ids=["nodes", "one process"]
+)
+def test_the_cut_frees_a_piece_that_is_measured_and_then_goes(mode, request):
+    if "--no-ros" not in mode:
+        request.getfixturevalue("ros")
+    done = subprocess.run([*DEMO, "--scene=cut", *mode], capture_output=True)
+    output = done.stdout.decode()
+
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert re.search(r"piece +grasper/\w+ +\S+ mm", output)
+    assert int(re.search(r"organ was measured on (\d+) different meshes", output)[1]) > 2
+    assert "cutting" in output and "piece gone" in output
+
+
 def test_every_topic_is_in_its_namespace_and_ctrl_c_leaves_nothing(ros, tmp_path):
     with running("--duration=600", TMPDIR=str(tmp_path)) as (demo, heading, nodes):
         namespace, domain = re.search(r"(/\w+)/\*, in ROS domain (\d+)", heading).groups()

@@ -4,6 +4,7 @@ import trimesh
 from scipy.spatial import KDTree
 
 from proximity_monitor.config.reader import parse_settings
+from proximity_monitor.demo.cutting import Cutting
 from proximity_monitor.demo.procedure import PORT, PRESS_DEPTH, URDF, Procedure, parameters
 from proximity_monitor.demo.readings import Push, Recording
 from proximity_monitor.files.urdf import load_robot
@@ -19,7 +20,9 @@ def vertex_distance(procedure, time, structure):
     robot = load_robot(URDF)
     poses = robot.link_poses(procedure.joints(time))
     points = [trimesh.transform_points(m.vertices, poses[k]) for k, m in robot.meshes.items()]
-    return KDTree(procedure.vertices(time)[structure]).query(np.vstack(points) + PORT)[0].min()
+    return (
+        KDTree(procedure.shapes(time)[structure].vertices).query(np.vstack(points) + PORT)[0].min()
+    )
 
 
 def test_the_anatomy_is_closed_and_wound_outward(procedure):
@@ -33,7 +36,7 @@ def test_the_organ_breathes_within_its_speed_limit(procedure):
     frames = np.array([procedure.vertices(time)["organ"] for time in times])
     speed = np.linalg.norm(np.diff(frames, axis=0), axis=2).max() / times[1]
 
-    assert 0.002 < speed < parse_settings(parameters("cpu")).anatomy["organ"].max_speed
+    assert 0.002 < speed < parse_settings(parameters("cpu", ["organ"])).anatomy["organ"].max_speed
 
 
 def test_the_monitor_reports_what_the_script_does(procedure):
@@ -61,6 +64,25 @@ def test_the_monitor_reports_what_the_script_does(procedure):
             under_jaws = KDTree(organ.vertices).query_ball_point(gaps["organ"].on_structure, 0.01)
             outward = trimesh.unitize(organ.vertex_normals[under_jaws].mean(axis=0))
             assert forces["organ"] @ outward > 0.95 * force
+
+
+def test_the_cut_keeps_each_part_closed_and_the_monitor_follows_it():
+    from proximity_monitor.demo.in_process import InProcessMonitor
+
+    script, present = Cutting(10.0), []
+    monitor, recording = InProcessMonitor(script, "cpu"), Recording()
+    for time in (0.0, 2.0, 4.0, 6.0, 8.0, 9.5):
+        monitor.send(time, script.joints(time), script.updates(time))
+        monitor.receive(time, recording, deadline=0.0)
+        gaps, shapes = recording.latest()[0], script.shapes(time)
+        assert gaps.keys() == shapes.keys()
+        present.append(len(gaps))
+        for name, mesh in shapes.items():
+            body = trimesh.Trimesh(mesh.vertices, mesh.triangles, process=False)
+            assert body.is_watertight and body.is_winding_consistent and body.volume > 0
+            assert -1e-12 < vertex_distance(script, time, name) - gaps[name].distance < 2.5e-3
+    assert present == [1, 1, 1, 2, 2, 1]
+    assert not recording.blind_cycles
 
 
 def test_one_unreliable_link_makes_the_total_force_unknown():

@@ -1,5 +1,9 @@
 """Revisions, refusals and removal."""
 
+import sys
+from contextlib import contextmanager
+from itertools import permutations
+
 import numpy as np
 import pytest
 import trimesh
@@ -7,6 +11,7 @@ from pytest import approx
 from scipy.spatial import Delaunay
 from support.workbench import HAND_GAP, ORGAN, TRIANGLES, Workbench, at, cube, gap, shifted
 
+from proximity_monitor.geometry import topology
 from proximity_monitor.monitor.reports import SourceState
 from proximity_monitor.monitor.tetrahedra import surface_of
 
@@ -46,6 +51,83 @@ def test_vertices_of_another_revision_are_never_applied_nor_refresh_the_body(ben
     report = bench.run(0.6)
     assert report.unknown_sources == ["organ"]
     assert "wait for the mesh" in report.sources[1].reason
+
+
+def test_no_order_of_arrival_pairs_vertices_with_another_revisions_mesh(tmp_path):
+    """Every revision has 24 vertices, and uses its own eight. The others lie far off."""
+
+    def vertices(revision, t):
+        return np.vstack([shifted(-t / 10 if revision == k else 1) for k in (1, 2, 3)])
+
+    def send(bench, is_mesh, revision, t):
+        header = "organ", at(0.4), at(t), "world", revision, vertices(revision, t)
+        if is_mesh:
+            bench.inputs.add_mesh(*header, TRIANGLES + 8 * (revision - 1))
+        else:
+            bench.inputs.add_vertices(*header)
+
+    events = [(False, 1, 0.05), (True, 2, 0.1), (False, 2, 0.15), (True, 3, 0.2), (False, 3, 0.25)]
+    revisions = {at(0): 1, **{at(t): revision for _, revision, t in events}}
+    for order in permutations(events):
+        bench = Workbench(tmp_path)
+        send(bench, True, 1, 0)
+        for event in order:
+            send(bench, *event)
+            report = bench.run(0.4)
+            stamp = report.pairs[0].stamp_b
+            assert gap(report) == approx(HAND_GAP - (stamp - at(0)) / 1e10), order
+            assert report.sources[1].revision == revisions[stamp], order
+            assert report.sources[1].speed < 0.11, order
+        assert (stamp, bench.refused) == (at(0.25), []), order
+
+
+@pytest.mark.parametrize("order", [*permutations(("removed", "mesh", "vertices"))], ids="-".join)
+def test_a_body_that_returns_is_not_lost_in_any_order(bench, order):
+    inputs, now = bench.inputs, at(0.3)
+    steps = {
+        "removed": lambda: inputs.remove_body("organ", at(0.1)),
+        "mesh": lambda: inputs.add_mesh("organ", now, at(0.2), "world", 2, ORGAN, TRIANGLES),
+        "vertices": lambda: inputs.add_vertices("organ", now, at(0.25), "world", 2, shifted(-0.02)),
+    }
+    for done, name in enumerate(order, start=1):
+        steps[name]()
+        absent = bench.run(0.3).sources[1].state is SourceState.REMOVED
+        assert absent == (order[:done] == ("removed",))
+    assert gap(bench.run(0.3)) == approx(HAND_GAP - 0.02)
+
+
+@pytest.mark.parametrize("frame_locked", [True, False])
+def test_a_cut_in_every_frame_is_neither_analysed_nor_given_a_tree(tmp_path, frame_locked):
+    bench = Workbench(tmp_path, organ={"frame_locked": frame_locked})
+    bench.mesh(0)
+    bench.run(0)
+    with calls_of(topology.analyse) as calls:
+        for revision in range(2, 6):
+            t = revision / 100
+            bench.mesh(t, FINER, np.roll(FINER_TRIANGLES, revision, axis=0), revision=revision)
+            bench.vertices(t + 0.005, FINER + NEARER, revision=revision)
+            report = bench.run(t + 0.005)
+            assert gap(report) == approx(HAND_GAP - 0.01)
+            assert report.statistics.trees_built == 0
+        assert not calls
+        bench.vertices(0.1, FINER, revision=5)
+        bench.run(0.1)
+        assert len(calls) == 1
+
+
+@contextmanager
+def calls_of(function):
+    calls, earlier = [], sys.getprofile()
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_code is function.__code__:
+            calls.append(function)
+
+    sys.setprofile(note)
+    try:
+        yield calls
+    finally:
+        sys.setprofile(earlier)
 
 
 def test_late_vertices_do_not_replace_newer_ones(bench):
@@ -136,5 +218,8 @@ def test_tetrahedra_give_a_closed_outward_surface(bench):
     surface = trimesh.Trimesh(points, surface_of(points, np.vstack([cells, cells[:3]])))
     assert surface.is_watertight
     assert surface.volume == approx(1e-3)
+    # So many vertices that four indices no longer fit in one integer.
+    padded = np.vstack([np.zeros((70_000, 3)), points])
+    assert np.array_equal(surface_of(padded, cells + 70_000) - 70_000, surface_of(points, cells))
     bench.inputs.add_mesh("organ", at(0.1), at(0.1), "world", 2, points, (), cells)
     assert gap(bench.run(0.1, slide=-0.01)) == approx(-0.042, abs=1e-5)

@@ -63,6 +63,7 @@ def test_launch_files_configurations_and_message_text_are_installed(prefix):
         ("launch", prefix / "share/proximity_monitor"),
         ("config", prefix / "share/proximity_monitor"),
         ("msg", files("proximity_monitor") / "interfaces"),
+        ("srv", files("proximity_monitor") / "interfaces"),
     ):
         sources = [file for file in (ROOT / folder).iterdir() if file.is_file()]
         assert sources

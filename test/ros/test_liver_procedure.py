@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import yaml
 from support.liver_case import load_liver_case
 from support.ros import START, open_lab, proximities, require_ros, write_config, xyz
 
@@ -60,7 +61,13 @@ def procedure(tmp_path_factory):
             for name in case.rest
         }
         procedure = Procedure(lab, case)
-        lab.start(write_config(lab.folder, rate=20.0, robots={"psm1": arm}, anatomy=anatomy))
+        config = write_config(lab.folder, rate=20.0, robots={"psm1": arm}, anatomy=anatomy)
+        # The other node keeps the defaults, so that both routes are held to the case.
+        forced = {"culling": "voronoi", "method": "gjk_hash", "device": "opencl"}
+        with config.open("a") as file:
+            yaml.safe_dump({"nbody_node": {"ros__parameters": forced}}, file)
+        lab.listen("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+        lab.start(config)
         procedure.show(0.0, START)
         yield procedure
 
@@ -75,7 +82,7 @@ def test_both_nodes_give_every_distance_of_all_41_frames(frames):
     assert len(frames) == 41
     for frame, *outputs in frames:
         for message in outputs:
-            listed = proximities(message)
+            listed = [p for p in proximities(message) if p.kind == p.ANATOMY]
             found = {(p.body_a.removeprefix("psm1/"), p.body_b): p.distance for p in listed}
             assert found.keys() == frame.distances.keys()
             for pair, expected in frame.distances.items():
@@ -83,6 +90,24 @@ def test_both_nodes_give_every_distance_of_all_41_frames(frames):
                 assert found[pair] == pytest.approx(expected, abs=tolerance), (frame.t, pair)
             assert list(found.values()) == sorted(found.values())
             assert all(p.status == p.EXACT and p.clearance < p.distance for p in listed)
+
+
+def test_the_statistics_show_that_each_forced_stage_ran(procedure, frames):
+    statuses = [message.status[0] for message in procedure.lab.heard["diagnostics"]]
+    seconds = [{v.key: v.value for v in s.values} for s in statuses if "nbody_node" in s.name]
+    busy = [values for values in seconds if float(values.get("samples", 0))]
+    assert busy
+    for values in busy:
+        assert values["culling"] == "voronoi" and values["device"].startswith("OpenCL on ")
+
+    def total(key):
+        return sum(float(values[key]) for values in busy)
+
+    assert 0 < total("by_boxes") < total("pairs")
+    assert 0 < total("voronoi_triangles") < total("voronoi_input")
+    assert any("gjk_hash" in values["methods"] for values in busy)
+    for key in ("by_gjk_hash", "gjk_steps", "triangle_tests", "voronoi_seconds", "exact_seconds"):
+        assert total(key) > 0, key
 
 
 def test_the_wrench_is_exactly_zero_in_free_space(frames):

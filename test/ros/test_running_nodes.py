@@ -114,6 +114,7 @@ def started(tmp_path_factory):
         config = write_config(
             lab.folder,
             rate=25,
+            allowed_collisions={"left": ["right", "probe"]},
             robots={
                 "left": {**arm, **left, "base_frame": "left"},
                 "right": {**arm, **right, "base_frame": "right"},
@@ -167,7 +168,9 @@ def test_a_body_publisher_deforms_cuts_and_removes(theatre):
     for message in theatre.lab.outputs(
         lambda message: message.valid and source(message, "organ").state == Source.REMOVED
     ):
-        assert {each.body_b for each in proximities(message)} == {"bone"}
+        assert {each.body_b for each in proximities(message) if each.kind == each.ANATOMY} == {
+            "bone"
+        }
 
 
 def test_a_body_publisher_refuses_bad_input_itself(theatre):
@@ -240,7 +243,7 @@ def test_a_press_gives_the_overridden_stiffness_and_is_drawn(theatre):
         for marker in message.markers:
             drawn[marker.ns, marker.id] = marker
         shown = {key for key, marker in drawn.items() if marker.action == Marker.ADD}
-        names = ("body/organ", "body/left/hand", "force/left/hand/organ")
+        names = ("separation", "body/organ", "body/left/hand", "force/left/hand/organ")
         return shown >= {("closest", 2), *((name, 0) for name in names)}
 
     listener = lab.listen("proximity/markers", "visualization_msgs/msg/MarkerArray")
@@ -251,6 +254,7 @@ def test_a_press_gives_the_overridden_stiffness_and_is_drawn(theatre):
 
     assert points("body/organ") == approx(ORGAN[TRIANGLES].reshape(-1, 3), abs=1e-7)
     assert points("body/left/hand").max(axis=0) == approx([0.201, 0.005, 0.005])
+    assert np.diff(points("separation"), axis=0)[0] == approx([-0.001, 0, 0], abs=6e-5)
     assert np.ptp(points("closest", 2)[:2], axis=0) == approx([0.001, 0, 0], abs=2e-5)
     tail, tip = points("force/left/hand/organ")
     assert tip[0] < tail[0]

@@ -98,6 +98,14 @@ class Lab:
                 output=output,
             )
 
+    def restart(self, config, name):
+        """Kill one node, and start it again beside the others."""
+        running = self.nodes.processes
+        running[name].kill()
+        running[name].wait()
+        self.start(config, nodes=[name])
+        self.nodes.processes = running | self.nodes.processes
+
     def close(self):
         if self.nodes is not None:
             self.nodes.stop()

@@ -8,7 +8,8 @@ from array import array
 import pytest
 from pytest import approx
 from support.ros import message_type, require_ros, xyz
-from support.workbench import HAND_GAP, ORGAN, TRIANGLES, URDF, Workbench, at, gap
+from support.shapes import box, joined
+from support.workbench import HAND_GAP, ORGAN, TRIANGLES, URDF, Workbench, at, gap, write_urdf
 
 require_ros()
 
@@ -21,7 +22,7 @@ from tf2_msgs.msg import TFMessage  # noqa: E402
 
 from proximity_monitor import msg  # noqa: E402
 from proximity_monitor.monitor.haptic import HapticCycle  # noqa: E402
-from proximity_monitor.monitor.reports import SourceState  # noqa: E402
+from proximity_monitor.monitor.reports import PairKind, SourceState  # noqa: E402
 from proximity_monitor.results import Status  # noqa: E402
 from proximity_monitor.wire.incoming import nanoseconds, routes  # noqa: E402
 from proximity_monitor.wire.outgoing import Encoder  # noqa: E402
@@ -91,7 +92,7 @@ def test_every_field_of_a_report_reaches_its_message(tmp_path):
         for written, source in zip(message.sources, report.sources, strict=True):
             assert_same(written, source)
     for written, felt, pair in zip(pairs.pairs, wrenches.wrenches, report.pairs, strict=True):
-        assert_same(written, pair, pair.near)
+        assert_same(written, pair)
         assert (felt.body, felt.structure, felt.closest) == (written.body_a, "organ", written)
         assert_same(felt.wrench, pair.wrench)
         assert xyz(felt.point) == list(pair.wrench.point)
@@ -102,10 +103,46 @@ def test_every_field_of_a_report_reaches_its_message(tmp_path):
     assert (blind.valid, blind.unknown_sources, blind.pairs) == (False, ["arm", "organ"], [])
 
 
+def test_contacts_separations_and_folds_reach_their_messages(tmp_path):
+    other = {"urdf": write_urdf(tmp_path), "joint_topics": ["other"], "base_frame": "other"}
+    bench = Workbench(
+        tmp_path,
+        organ={"contacts": 4, "self_proximity": 0.001, "self_penetration": True, "guard": False},
+        robots={"other": other},
+        static_transforms={"base": {}, "other": {"xyz": [0.008, 0.001, 0.002]}},
+    )
+    walls = [box(20, (50, y, 0)) for y in (-17, 19)]
+    organ = joined(*walls, box(10, (50, 31, 1)))
+    bench.mesh(0, organ.vertices, organ.triangles, revision=2**64 - 1)
+    bench.joints(0, "other")
+    report, encoder = bench.run(0), Encoder(message_type)
+    assert report.pairs[0].penetrations and report.pairs[0].jacobian_b
+    assert report.pairs[1].other_contacts and report.structures[0].penetrations
+    for written, pair in zip(sent(encoder.pairs(report)).pairs, report.pairs, strict=True):
+        assert_same(written, pair)
+    [written] = sent(encoder.structures(report)).structures
+    assert_same(written, report.structures[0], report.sources[-1])
+    assert written.revision == 2**64 - 1 and len(written.triangles)
+
+    # Fewer of each than the reused messages held.
+    bench.joints(0.01, "other", slide=-0.5)
+    report = bench.run(0.01, slide=-0.1)
+    for written, pair in zip(sent(encoder.pairs(report)).pairs, report.pairs, strict=True):
+        assert_same(written, pair)
+
+
 def assert_same(message, *origins):
+    origins += tuple(getattr(origins[0], k) for k in ("near", "rule") if hasattr(origins[0], k))
     for name, kind in message.get_fields_and_field_types().items():
         value = getattr(message, name)
+        if name == "penetrations_known":
+            assert value == (origins[0].penetrations is not None)
+            continue
         expected = next(getattr(origin, name) for origin in origins if hasattr(origin, name))
+        if kind.startswith("sequence<proximity_monitor"):
+            for item, origin in zip(value, expected or (), strict=True):
+                assert_same(item, origin)
+            continue
         if kind.endswith("/Time"):
             value = nanoseconds(value)
         elif kind.startswith(("geometry_msgs", "sequence")):
@@ -117,13 +154,19 @@ def test_a_default_message_never_means_clear():
     assert not (msg.ProximityArray().valid or msg.PenaltyWrenchArray().valid)
     assert not msg.PenaltyWrench().reliable
     assert msg.Source().state == msg.Source.MISSING
+    assert msg.Source().guard and not msg.SelfProximityArray().valid
     pair = msg.Proximity()
+    assert pair.guard and not pair.penetrations_known
     assert pair.status == msg.Proximity.UNKNOWN
     assert pair.clearance <= 0 and pair.time_to_contact < math.inf
 
 
 def test_the_constants_are_those_of_the_library():
-    for kind, members in ((msg.Proximity, Status), (msg.Source, SourceState)):
+    for kind, members in (
+        (msg.Proximity, Status),
+        (msg.Source, SourceState),
+        (msg.Proximity, PairKind),
+    ):
         assert all(getattr(kind, member.name) == member for member in members)
 
 

@@ -10,10 +10,13 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     """Add the `demo` subcommand."""
     parser = subparsers.add_parser(
         "demo",
-        help="watch an instrument press a breathing organ",
-        description="Watch an instrument approach, press and leave a breathing organ. The nodes "
+        help="watch an instrument press or cut a breathing organ",
+        description="Watch an instrument press a breathing organ, or cut a piece off. The nodes "
         "run on this host only, in a ROS domain and namespace of their own. Without ROS 2, the "
         "same monitor runs in this process.",
+    )
+    parser.add_argument(
+        "--scene", choices=("press", "cut"), default="press", help="what to play (default: press)"
     )
     parser.add_argument(
         "--duration",
@@ -35,4 +38,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 def _run(args: argparse.Namespace) -> int:
     from proximity_monitor.demo.run import run_demo
 
-    return run_demo(args.duration, args.device, use_ros=not args.no_ros, picture=args.picture)
+    return run_demo(
+        args.scene, args.duration, args.device, use_ros=not args.no_ros, picture=args.picture
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from proximity_monitor.config.document import parse_yaml
-from proximity_monitor.config.settings import Settings
+from proximity_monitor.config.settings import AnatomySettings, Settings
 from proximity_monitor.errors import ProximityError, check_choice, naming
 from proximity_monitor.files.text import PathLike, as_path, decode, read_bytes
 
@@ -18,6 +18,9 @@ _SHAPE = f"the settings belong under '/**:' and then '{_PARAMETERS}:'"
 _EXPECTED = {
     "float_parsing": "a plain number, with no unit",
     "float_type": "a number",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "int_from_float": "a whole number",
     "finite_number": "a finite number",
     "bool_parsing": "true or false",
     "bool_type": "true or false",
@@ -56,6 +59,28 @@ def parse_settings(parameters: Mapping[str, Any], folder: PathLike = ".") -> Set
         return Settings.model_validate(dict(parameters), context={"folder": as_path(folder)})
     except ValidationError as error:
         raise ProximityError("; ".join(map(_describe, error.errors()))) from None
+
+
+def with_structure(settings: Settings, name: str, topic: str, keys: str = "") -> Settings:
+    """`settings` with one more structure, whose other `keys` are YAML. It may be there already."""
+    with naming(f"anatomy.{name}"):
+        given = parse_yaml(keys) or {}
+        if not isinstance(given, dict):
+            raise ProximityError(f"expected keys and values (key: value), not {given!r:.80}")
+        # Each node would read a file for itself, perhaps on another host.
+        if "file" in given or "topic" in given:
+            raise ProximityError("its body comes on the topic given beside these settings")
+    added = parse_settings({"anatomy": {name: {"topic": topic, **given}}}).anatomy[name]
+    if name in settings.anatomy:
+        _check_same(name, settings.anatomy[name], added)
+        return settings
+    values = {key: getattr(settings, key) for key in settings.model_fields_set}
+    return parse_settings(values | {"anatomy": {**settings.anatomy, name: added}})
+
+
+def _check_same(name: str, old: AnatomySettings, new: AnatomySettings) -> None:
+    if differing := [key for key, value in old if getattr(new, key) != value]:
+        raise ProximityError(f"anatomy.{name}: it exists, with another {', '.join(differing)}")
 
 
 def _read(parameters: dict[str, Any], folder: Path) -> Settings:

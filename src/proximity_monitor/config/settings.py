@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from proximity_monitor.config.values import (
     GROUP,
     LIST,
+    Count,
     File,
     Frame,
     Name,
@@ -27,6 +28,8 @@ from proximity_monitor.robot.rotations import Quaternion, quaternion_from_rpy, u
 
 _Vector = Annotated[tuple[Number, ...], Field(min_length=3, max_length=3)]
 
+_CAVITY_CONTACTS = 6
+
 
 class SourceSettings(Section):
     """What robots, tools and structures all have."""
@@ -40,12 +43,13 @@ class SourceSettings(Section):
 
     @model_validator(mode="after")
     def _check_thresholds(self) -> "SourceSettings":
-        if self.stop_distance > self.slow_distance:
-            raise ProximityError(
-                f"stop_distance ({self.stop_distance:g} m) is above "
-                f"slow_distance ({self.slow_distance:g} m)"
-            )
+        self._need_order("stop_distance", "slow_distance")
         return self
+
+    def _need_order(self, lower: str, upper: str) -> None:
+        low, high = getattr(self, lower), getattr(self, upper)
+        if low > high:
+            raise ProximityError(f"{lower} ({low:g} m) is above {upper} ({high:g} m)")
 
     def _need_one_of(self, first: str, second: str) -> None:
         given = [getattr(self, key) is not None for key in (first, second)]
@@ -64,11 +68,16 @@ class RobotSettings(SourceSettings):
     """None: the root link."""
     base_frame: Frame | None = None
     """None: the frame that has the base link's name."""
+    srdf: File | None = None
+    self_collision: bool = True
+    self_stop_distance: Number = 0.001
+    self_slow_distance: NonNegative = 0.005
     cell: Positive | None = None
 
     @model_validator(mode="after")
     def _check_robot(self) -> "RobotSettings":
         self._need_one_of("urdf", "description_topic")
+        self._need_order("self_stop_distance", "self_slow_distance")
         for topic in self.joint_topics:
             if self.joint_topics.count(topic) > 1:
                 raise ProximityError(f"joint_topics lists {topic!r} twice")
@@ -105,12 +114,15 @@ class ToolSettings(BodySettings):
 
     attached_to: Text | None = None
     """`<robot>/<link>`."""
+    touch_links: Annotated[tuple[Text, ...], LIST] = ()
     cell: Positive | None = None
 
     @model_validator(mode="after")
     def _check_tool(self) -> "ToolSettings":
         if self.attached_to is not None and not all(self.attached_to.partition("/")):
             raise ProximityError(f"attached_to must be <robot>/<link>, not {self.attached_to!r}")
+        if self.touch_links and self.attached_to is None:
+            raise ProximityError("touch_links goes with attached_to; see also allowed_collisions")
         if self.file is not None and self.frame is None and self.attached_to is None:
             raise ProximityError("a tool from a file needs a frame or attached_to, to place it")
         # A tool's mesh never ages, so a timeout on it can only be meant for its pose.
@@ -128,6 +140,10 @@ class AnatomySettings(BodySettings):
     frame_locked: bool = True
     guard: bool = True
     ignore_links: Annotated[tuple[Text, ...], LIST] = ()
+    contacts: Annotated[Count, Field(ge=1, le=64)] | None = None
+    """None: by its kind; see `most_contacts`."""
+    self_proximity: NonNegative = 0.0
+    self_penetration: bool = False
     stiffness: NonNegative = PenaltyLaw.stiffness
     damping: NonNegative = PenaltyLaw.damping
     friction: NonNegative = PenaltyLaw.friction
@@ -140,6 +156,11 @@ class AnatomySettings(BodySettings):
                 raise ProximityError("frame_locked: false needs a topic: a file has no stamp")
             self._fill("timeout", 0.0)
         return self
+
+    @property
+    def most_contacts(self) -> int:
+        """For each pair. More than one costs milliseconds, which only a cavity pays unasked."""
+        return self.contacts or (_CAVITY_CONTACTS if self.kind is Kind.CAVITY else 1)
 
     @property
     def law(self) -> PenaltyLaw:
@@ -176,6 +197,21 @@ class TransformSettings(Section):
         return quaternion_from_rpy(*(self.rpy or (0.0, 0.0, 0.0)))
 
 
+def _by_first(pairs: object) -> object:
+    """Takes `[[a, b], [a, c]]` in place of `{a: [b, c]}`."""
+    if not isinstance(pairs, list | tuple):
+        return {} if pairs is None else pairs
+    found: dict[str, list[object]] = {}
+    for pair in pairs:
+        if not (isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)):
+            raise ProximityError(f"expected a pair of names, such as [a, b], not {pair!r:.80}")
+        found.setdefault(pair[0], []).append(pair[1])
+    return found
+
+
+_Partners = Annotated[dict[Text, Annotated[tuple[Text, ...], LIST]], BeforeValidator(_by_first)]
+
+
 class Settings(Section):
     """A whole configuration."""
 
@@ -186,9 +222,11 @@ class Settings(Section):
     method: Annotated[str, one_of("method", METHODS)] = "auto"
     culling: Annotated[str, one_of("culling", CULLINGS)] = "auto"
     device: Annotated[str, one_of("device", DEVICES)] = "auto"
+    separations: Count = 2
     robots: Annotated[dict[Name, RobotSettings], GROUP] = Field(default={})
     tools: Annotated[dict[Name, ToolSettings], GROUP] = Field(default={})
     anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = Field(default={})
+    allowed_collisions: _Partners = Field(default={})
     static_transforms: Annotated[dict[Text, TransformSettings], GROUP] = Field(default={})
 
     @model_validator(mode="after")
@@ -206,6 +244,20 @@ class Settings(Section):
             if tool.attached_to and (robot := tool.attached_to.split("/")[0]) not in self.robots:
                 with naming(f"tools.{name}.attached_to"):
                     raise unknown_name("robot", robot, self.robots)
+        return self
+
+    @model_validator(mode="after")
+    def _check_allowed(self) -> "Settings":
+        """Links are checked later, against their robot's description."""
+        known = [*self.robots, *self.tools, *self.anatomy]
+        with naming("allowed_collisions"):
+            for first, others in self.allowed_collisions.items():
+                for name in (first, *others):
+                    owner, slash, _ = name.partition("/")
+                    if slash and owner not in self.robots:
+                        raise unknown_name("robot", owner, self.robots)
+                    if owner not in known:
+                        raise unknown_name("name (a link is <robot>/<link>)", name, known)
         return self
 
     @model_validator(mode="after")

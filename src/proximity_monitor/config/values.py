@@ -82,6 +82,7 @@ def _as_list(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_not_a_flag)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_flag)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_flag)]
 Name = Annotated[str, _matching(r"[A-Za-z0-9_]+", "a name: use letters, digits and _")]
 Text = Annotated[str, _matching(r"\S(.*\S)?", "a name: it is empty, or has a space at one end")]
 Frame = Annotated[

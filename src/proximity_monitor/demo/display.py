@@ -14,7 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from proximity_monitor.demo.procedure import STRUCTURES, Procedure
+from proximity_monitor.demo.procedure import Script
 from proximity_monitor.demo.readings import Gap, Recording
 from proximity_monitor.results import Floats
 
@@ -50,7 +50,7 @@ def waiting(console: Console, what: str) -> Iterator[None]:
 
 @contextmanager
 def live_table(
-    console: Console, procedure: Procedure, recording: Recording
+    console: Console, procedure: Script, recording: Recording
 ) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the time: it redraws a terminal, or adds rows to a log."""
     due = 0.0
@@ -71,15 +71,15 @@ def live_table(
         with live:
             yield show
     else:
-        titles = "".join(f"{'to ' + name:>12}{'force':>10}" for name in STRUCTURES)
+        titles = "".join(f"{'to ' + name:>12}{'force':>10}" for name in procedure.structures)
         console.out(f"\n{'time':>7}  {'phase':<12}{titles}")
         yield show
 
 
-def summary(recording: Recording, duration: float) -> Group:
+def summary(procedure: Script, recording: Recording, duration: float) -> Group:
     """The extremes of the run, and how often results came."""
     table = _table("Structure", "Nearest link", numbers=("Least distance", "At", "Peak force"))
-    for name in STRUCTURES:
+    for name in procedure.structures:
         forces = recording.force_series(name)[:, 1]
         peak = f"{np.nanmax(forces):.2f} N" if np.isfinite(forces).any() else "unknown"
         if nearest := recording.nearest(name):
@@ -91,28 +91,38 @@ def summary(recording: Recording, duration: float) -> Group:
         f"{len(cycles)} {what} cycles in {duration:.1f} s ({len(cycles) / duration:.0f} Hz)."
         for what, cycles in (("distance", recording.gaps), ("force", recording.forces))
     ]
-    if blind := sum(len(gaps) < len(STRUCTURES) for _, gaps in recording.gaps):
+    for name, revisions in recording.revisions.items():
+        if len(revisions) > 1:
+            lines.append(f"The {name} was measured on {len(revisions)} different meshes.")
+    if blind := recording.blind_cycles:
         lines.append(f"Input came too late in {blind} distance cycles, which read as unknown.")
     return Group(Text("\nSummary", "bold"), table, Text("\n".join(lines)))
 
 
-def _panel(procedure: Procedure, recording: Recording, now: float) -> Group:
+def _panel(procedure: Script, recording: Recording, now: float) -> Group:
     heading = Table.grid(padding=(0, 2))
     heading.add_row(
         f"{now:4.1f} s", ProgressBar(procedure.duration, now, width=40), procedure.phase(now)
     )
     table = _table("Structure", "Nearest link", numbers=("Distance", "Clearance", "Force"))
     gaps, forces = recording.latest()
-    for name in STRUCTURES:
+    for name in procedure.structures:
+        if recording.is_absent(name):
+            continue
         gap = gaps.get(name)
         link, clearance = (gap.link, _millimetres(gap.clearance)) if gap else ("", "unknown")
         table.add_row(name, link, _distance(gap), clearance, _force(forces.get(name)))
     return Group(Text(), heading, table)
 
 
-def _log_row(procedure: Procedure, recording: Recording, now: float) -> str:
+def _log_row(procedure: Script, recording: Recording, now: float) -> str:
     gaps, forces = recording.latest()
-    cells = (f"{_distance(gaps.get(n)).plain:>12}{_force(forces.get(n)):>10}" for n in STRUCTURES)
+    cells = (
+        f"{'-':>12}{'-':>10}"
+        if recording.is_absent(name)
+        else f"{_distance(gaps.get(name)).plain:>12}{_force(forces.get(name)):>10}"
+        for name in procedure.structures
+    )
     return f"{now:5.1f} s  {procedure.phase(now):<12}{''.join(cells)}"
 
 

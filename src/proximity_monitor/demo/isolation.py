@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import MutableMapping
+from pathlib import Path
 
 from proximity_monitor.wire import topics
 
@@ -19,6 +20,9 @@ _OUTWARD_PREFIXES = (
 
 # Other middleware, such as Zenoh through its router, ignores the discovery range.
 _CONFINABLE = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp", "rmw_cyclonedds_cpp")
+
+_PROFILE = Path(__file__).parent.parent / "ros" / "fastdds.xml"
+"""It only shortens waits, and names no peer."""
 
 # Higher domains use ports that Linux also hands out to other programs.
 _DOMAINS = range(1, 102)
@@ -45,6 +49,7 @@ def confine(environment: MutableMapping[str, str]) -> None:
     environment["ROS_LOCALHOST_ONLY"] = "1"  # Humble knows only this one.
     # Fast DDS otherwise reads a profile, which may list peers, from the working directory.
     environment["SKIP_DEFAULT_XML_FILE"] = "1"
+    environment["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(_PROFILE)
 
 
 def new_namespace() -> str:

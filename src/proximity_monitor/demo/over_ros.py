@@ -12,9 +12,17 @@ import numpy as np
 import yaml
 
 from proximity_monitor.demo import isolation
-from proximity_monitor.demo.procedure import JOINT_TOPIC, WORLD, Procedure, body_topic, parameters
+from proximity_monitor.demo.procedure import (
+    JOINT_TOPIC,
+    WORLD,
+    Script,
+    Update,
+    body_topic,
+    parameters,
+)
 from proximity_monitor.demo.readings import Gap, Push, Recording
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.results import Floats
 from proximity_monitor.ros.launcher import NodeProcesses
 from proximity_monitor.ros.peer import Peer
@@ -25,25 +33,37 @@ _LOG_LINES_SHOWN = 20
 class RosMonitor:
     """The demo's end of the topics. Get one from `start_nodes`."""
 
-    def __init__(self, procedure: Procedure, peer: Peer, nodes: NodeProcesses, log: Path) -> None:
+    def __init__(self, procedure: Script, peer: Peer, nodes: NodeProcesses, log: Path) -> None:
         self._peer, self._nodes, self._log = peer, nodes, log
         self._now, self._recording = 0.0, Recording()
+        self._calls: list[Any] = []
         self._bodies = {name: peer.body(body_topic(name), WORLD) for name in procedure.meshes}
         for name, mesh in procedure.meshes.items():
             self._bodies[name].publish_mesh(mesh.vertices, mesh.triangles)
         peer.listen(self._on_pairs, self._on_wrenches)
 
-    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Floats]) -> None:
-        """Publish the joints, and the vertices of `bodies`."""
+    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Update]) -> None:
+        """Publish the joints, and what is new of `bodies`."""
         self._peer.send_joints(joints)
-        for name, vertices in bodies.items():
-            self._bodies[name].publish_vertices(vertices)
+        for name, update in bodies.items():
+            if name not in self._bodies:
+                self._bodies[name] = self._peer.body(body_topic(name), WORLD)
+                self._calls.append(self._peer.add_structure(name, body_topic(name)))
+            if update is None:
+                self._bodies[name].remove()
+            elif isinstance(update, Mesh):
+                self._bodies[name].publish_mesh(update.vertices, update.triangles)
+            else:
+                self._bodies[name].publish_vertices(update)
 
     def receive(self, now: float, recording: Recording, deadline: float) -> None:
         """Record what the nodes publish until the monotonic clock reaches `deadline`."""
         for name, code in self._nodes.exited().items():
             said = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
             raise ProximityError("\n".join([f"{name} ended with exit code {code}", *said]))
+        for call in self._calls:
+            if call.done() and not call.result().success:
+                raise ProximityError(f"the nodes refused a structure: {call.result().message}")
         self._now, self._recording = now, recording
         # Once for each topic even when late, or a slow machine would hear nothing.
         self._peer.spin(0.0)
@@ -56,7 +76,7 @@ class RosMonitor:
             Gap(p.body_a, p.body_b, p.distance, p.clearance, _array(p.point_a), _array(p.point_b))
             for p in message.pairs
         )
-        self._recording.add_gaps(self._now, gaps)
+        self._recording.add_gaps(self._now, gaps, message.sources)
 
     def _on_wrenches(self, message: Any) -> None:
         pushes = (Push(w.structure, _array(w.wrench.force), w.reliable) for w in message.wrenches)
@@ -64,7 +84,7 @@ class RosMonitor:
 
 
 @contextmanager
-def start_nodes(procedure: Procedure, device: str, namespace: str) -> Iterator[RosMonitor]:
+def start_nodes(procedure: Script, device: str, namespace: str) -> Iterator[RosMonitor]:
     """Run the nodes for as long as the `with` lasts, where no robot can hear them."""
     isolation.confine(os.environ)
     remappings = isolation.remappings(namespace)
@@ -72,7 +92,9 @@ def start_nodes(procedure: Procedure, device: str, namespace: str) -> Iterator[R
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_demo_")))
         os.environ["ROS_LOG_DIR"] = str(folder)
         config, log = folder / "demo.yaml", folder / "nodes.txt"
-        config.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters(device)}}))
+        config.write_text(
+            yaml.safe_dump({"/**": {"ros__parameters": parameters(device, procedure.meshes)}})
+        )
         output = stack.enter_context(log.open("w"))
         nodes = stack.enter_context(
             NodeProcesses(config, namespace=namespace, ros_args=remappings, output=output)

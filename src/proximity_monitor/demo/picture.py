@@ -1,4 +1,4 @@
-"""Draws a run: the scene at its deepest press, and the distances and forces over time."""
+"""Draws a run: the scene at one moment, and the distances and forces over time."""
 
 from io import BytesIO
 from pathlib import Path
@@ -13,13 +13,13 @@ from matplotlib.tri import Triangulation
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from proximity_monitor.demo.procedure import PORT, STRUCTURES, URDF, Procedure
+from proximity_monitor.demo.procedure import PORT, URDF, Script
 from proximity_monitor.demo.readings import Recording
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.urdf import load_robot
 from proximity_monitor.results import Floats
 
-_COLOURS = {"organ": "#c0594c", "vessel": "#3567c2"}
+_COLOURS = {"organ": "#c0594c", "vessel": "#3567c2", "piece": "#d99a3d"}
 _STEEL, _DARK_STEEL, _INK, _FORCE = "#c9ced6", "#555c68", "#22262d", "#ffd23f"
 
 # Rows: the picture's right, its up, and toward the viewer.
@@ -30,12 +30,12 @@ _ARROW_METRES_PER_NEWTON = 0.028
 _DPI, _OVERSAMPLING = 125, 3
 
 
-def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
+def draw(procedure: Script, recording: Recording, path: Path) -> None:
     """Write the picture. Every number in it is one that the monitor reported."""
     deepest = recording.nearest("organ")
     if deepest is None:
         raise ProximityError("there is nothing to draw: the monitor gave no distances")
-    moment = deepest[0]
+    moment = procedure.highlight or deepest[0]
 
     figure = Figure(figsize=(12, 4.8), facecolor="white")
     scene = figure.add_axes((0.0, 0.0, 0.58, 1.0))
@@ -44,7 +44,7 @@ def draw(procedure: Procedure, recording: Recording, path: Path) -> None:
 
     above = figure.add_axes((0.645, 0.50, 0.335, 0.41))
     below = figure.add_axes((0.645, 0.115, 0.335, 0.25), sharex=above)
-    for name in STRUCTURES:
+    for name in procedure.structures:
         times, distances = recording.distance_series(name).T
         above.plot(times, distances * 1000, color=_COLOURS[name], linewidth=2, label=f"to {name}")
     above.axhline(0, color=_INK, linewidth=0.7)
@@ -71,10 +71,10 @@ def _save(figure: Figure, path: Path) -> None:
         raise ProximityError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _draw_bodies(axes: Axes, procedure: Procedure, moment: float) -> None:
+def _draw_bodies(axes: Axes, procedure: Script, moment: float) -> None:
     parts = []
-    for name, vertices in procedure.vertices(moment).items():
-        body = trimesh.Trimesh(vertices, procedure.meshes[name].triangles, process=False)
+    for name, shape in procedure.shapes(moment).items():
+        body = trimesh.Trimesh(shape.vertices, shape.triangles, process=False)
         parts.append((body, _COLOURS[name]))
     robot = load_robot(URDF)
     poses = robot.link_poses(procedure.joints(moment))
@@ -142,8 +142,9 @@ def _annotate(axes: Axes, recording: Recording, moment: float) -> None:
         label(f"{gap.distance * 1000:.1f} mm to the vessel", ends.mean(axis=0), (-24, -50))
     if gap := gaps.get("organ"):
         contact = _VIEW[:2] @ gap.on_structure
-        label(f"{-gap.distance * 1000:.1f} mm into the organ", contact, (40, -78))
-        if (force := forces.get("organ")) is not None:
+        where = "into" if gap.distance < 0 else "to"
+        label(f"{abs(gap.distance) * 1000:.1f} mm {where} the organ", contact, (40, -78))
+        if (force := forces.get("organ")) is not None and force.any():
             tail = contact + np.array([0.014, 0.0])
             head = tail + _VIEW[:2] @ force * _ARROW_METRES_PER_NEWTON
             arrow = {"arrowstyle": "-|>,head_width=0.3", "color": _FORCE, "linewidth": 3}

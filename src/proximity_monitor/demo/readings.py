@@ -1,11 +1,15 @@
 """What the demo keeps of the monitor's output, whichever way the monitor runs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from proximity_monitor.monitor.reports import SourceState
 from proximity_monitor.results import Floats
+
+_KNOWN = (SourceState.FRESH, SourceState.REMOVED)
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,26 @@ class Recording:
     """Each structure's nearest link."""
     forces: list[tuple[float, dict[str, Floats]]] = field(default_factory=list)
     """Each structure's force on the whole instrument; absent too when it is not reliable."""
+    revisions: dict[str, set[int]] = field(default_factory=dict)
+    """The meshes of each source that were measured."""
+    unknown: set[str] = field(default_factory=set)
+    """The sources that the newest distance cycle was blind to."""
+    blind_cycles: int = 0
 
-    def add_gaps(self, time: float, gaps: Iterable[Gap]) -> None:
-        """Record one distance cycle."""
+    def add_gaps(self, time: float, gaps: Iterable[Gap], sources: Sequence[Any]) -> None:
+        """Record one distance cycle, whose `sources` are messages or reports."""
         farthest_first = sorted(gaps, key=lambda gap: -gap.distance)
-        self.gaps.append((time, {gap.structure: gap for gap in farthest_first}))
+        of_anatomy = {gap.structure: gap for gap in farthest_first if "/" not in gap.structure}
+        self.gaps.append((time, of_anatomy))
+        self.unknown = {s.name for s in sources if s.state not in _KNOWN}
+        self.blind_cycles += bool(self.unknown)
+        for source in sources:
+            if source.name in of_anatomy:
+                self.revisions.setdefault(source.name, set()).add(source.revision)
+
+    def is_absent(self, structure: str) -> bool:
+        """Whether the newest cycle knows that there is no such structure."""
+        return bool(self.gaps) and not self.unknown and structure not in self.gaps[-1][1]
 
     def add_pushes(self, time: float, pushes: Iterable[Push]) -> None:
         """Record one force cycle."""

@@ -13,10 +13,10 @@ from rich.console import Console
 
 from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.demo import display, isolation, signals
-from proximity_monitor.demo.procedure import STRUCTURES, Procedure
+from proximity_monitor.demo.cutting import Cutting
+from proximity_monitor.demo.procedure import Procedure, Script, Update
 from proximity_monitor.demo.readings import Recording
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.results import Floats
 from proximity_monitor.ros.launcher import why_no_ros
 
 _JOINT_PERIOD = 1 / 100
@@ -30,23 +30,23 @@ _WAITING = "Starting the monitor (the first run compiles for a minute or two)"
 class Monitor(Protocol):
     """Either way of running the monitor. `now` is the time in the procedure."""
 
-    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Floats]) -> None:
-        """Give it the joints, and the vertices of `bodies`."""
+    def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Update]) -> None:
+        """Give it the joints, and what is new of `bodies`."""
 
     def receive(self, now: float, recording: Recording, deadline: float) -> None:
         """Record its results until the monotonic clock reaches `deadline`."""
 
 
-def run_demo(duration: float, device: str, use_ros: bool, picture: Path | None) -> int:
+def run_demo(scene: str, duration: float, device: str, use_ros: bool, picture: Path | None) -> int:
     """Run the whole demo and return its exit code."""
     if not _SHORTEST_RUN <= duration < math.inf:
         raise ProximityError(f"the duration must be {_SHORTEST_RUN:g} s or more, not {duration:g}")
     if picture is not None:
         _check_picture(picture)
     console = Console(highlight=False)
-    procedure = Procedure(duration)
+    procedure: Script = Cutting(duration) if scene == "cut" else Procedure(duration)
     triangles = sum(len(mesh.triangles) for mesh in procedure.meshes.values())
-    console.out(f"A grasper presses a breathing organ beside a vessel ({triangles:,} triangles).")
+    console.out(f"{procedure.title} ({triangles:,} triangles).")
     console.out(f"Device:  {describe_device(device)}")
 
     recording = Recording()
@@ -56,7 +56,7 @@ def run_demo(duration: float, device: str, use_ros: bool, picture: Path | None) 
         with display.live_table(console, procedure, recording) as show:
             _play(procedure, monitor, recording, show)
         elapsed = time.monotonic() - started
-    console.print(display.summary(recording, elapsed))
+    console.print(display.summary(procedure, recording, elapsed))
 
     if picture is not None:
         from proximity_monitor.demo.picture import draw
@@ -76,7 +76,7 @@ def _check_picture(path: Path) -> None:
 
 
 def _start(
-    stack: ExitStack, console: Console, procedure: Procedure, device: str, use_ros: bool
+    stack: ExitStack, console: Console, procedure: Script, device: str, use_ros: bool
 ) -> Monitor:
     """Start a monitor, and wait until it knows every body."""
     monitor: Monitor
@@ -95,23 +95,23 @@ def _start(
     console.out(f"Topics:  {namespace}/*, in ROS domain {os.environ['ROS_DOMAIN_ID']}")
     with display.waiting(console, _WAITING):
         heard, limit = Recording(), time.monotonic() + _START_UP_LIMIT
-        while any(len(known) < len(STRUCTURES) for known in heard.latest()):
+        while any(len(known) < len(procedure.meshes) for known in heard.latest()):
             if time.monotonic() > limit:
                 raise ProximityError("the nodes gave no results; try --no-ros")
-            monitor.send(0.0, procedure.joints(0.0), procedure.vertices(0.0))
+            monitor.send(0.0, procedure.joints(0.0), procedure.updates(0.0))
             monitor.receive(0.0, heard, time.monotonic() + _LONGEST_STEP)
     return monitor
 
 
 def _play(
-    procedure: Procedure, monitor: Monitor, recording: Recording, show: Callable[[float], None]
+    procedure: Script, monitor: Monitor, recording: Recording, show: Callable[[float], None]
 ) -> None:
     now = anatomy_due = 0.0
     deadline = time.monotonic()
     while now < procedure.duration:
         began, bodies = deadline, {}
         if now >= anatomy_due:
-            bodies = procedure.vertices(now)
+            bodies = procedure.updates(now)
             anatomy_due += _ANATOMY_PERIOD
         monitor.send(now, procedure.joints(now), bodies)
         monitor.receive(now, recording, began + _JOINT_PERIOD)

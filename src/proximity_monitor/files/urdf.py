@@ -109,7 +109,7 @@ def _joint(name: str, element: Element) -> Joint:
         motion = _MOTIONS[kind]
         if motion is Motion.FIXED:  # Exporters leave empty and zero axes on fixed joints.
             element[:] = [child for child in element if child.tag not in ("axis", "mimic")]
-        joint = parse_joint(element)
+        joint, limits = parse_joint(element), None if kind == "continuous" else _limits(element)
         axis = np.array(_finite("the axis", *(joint.axis or (1.0, 0.0, 0.0))))
         if (length := np.linalg.norm(axis)) < 1e-9:
             raise ProximityError("the axis is zero")
@@ -121,9 +121,18 @@ def _joint(name: str, element: Element) -> Joint:
             multiplier = 1.0 if mimic.multiplier is None else mimic.multiplier
             multiplier, offset = _finite("the mimic", multiplier, mimic.offset or 0.0)
         origin = _pose(joint.origin)
-    return Joint(
-        name, motion, joint.parent, joint.child, origin, axis / length, driver, multiplier, offset
-    )
+    ends = joint.parent, joint.child
+    return Joint(name, motion, *ends, origin, axis / length, driver, multiplier, offset, limits)
+
+
+def _limits(joint: Element) -> tuple[float, float] | None:
+    """They only guide sampling, so ones that are absent or unusable are no error."""
+    limit = joint.find("limit")
+    try:
+        low, high = (float(limit.get(k, 0)) if limit is not None else 0 for k in ("lower", "upper"))
+    except ValueError:
+        return None
+    return (low, high) if -MAX_COORDINATE < low < high < MAX_COORDINATE else None
 
 
 def _shape(geometry: Any, read: Callable[[str], Surface]) -> Surface:

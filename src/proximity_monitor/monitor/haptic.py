@@ -5,11 +5,15 @@ from concurrent.futures import Executor, Future
 
 import numpy as np
 
+from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.field.distance_field import DistanceField
-from proximity_monitor.monitor.cycle import Cycle, Found
+from proximity_monitor.monitor.accounts import Found
+from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.reports import Report
 from proximity_monitor.monitor.source import Body, Source
+from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats
 
@@ -25,8 +29,8 @@ class HapticCycle(Cycle):
     def __init__(self, inputs: Inputs, builder: Executor | None = None) -> None:
         super().__init__(inputs)
         self._builder = builder
-        self._law_of = {name: entry.law for name, entry in self._settings.anatomy.items()}
-        self._margin = max((law.margin for law in self._law_of.values()), default=0.0)
+        self._device = describe_device(self._settings.device)
+        self._margin = self._widest_margin()
         self._laws: list[PenaltyLaw] = []
         self._without_field: dict[Body, Future[DistanceField] | None] = {}
 
@@ -38,6 +42,18 @@ class HapticCycle(Cycle):
             progress(f"distance field {number} of {len(bodies)}: {body.name}")
             self.scene.set_field(body.name, self._build(body))
             del self._without_field[body]
+
+    def run(self, now: int) -> Report:
+        """An added structure with a wider margin than the fields have gets them built again."""
+        if (margin := self._widest_margin()) > self._margin:
+            self._margin = margin
+            for body in self._placed:
+                self._removed(body)
+                self._added(body)
+        return super().run(now)
+
+    def _widest_margin(self) -> float:
+        return max([entry.margin for entry in self._settings.anatomy.values()], default=0.0)
 
     def _build(self, body: Body) -> DistanceField:
         name = body.source.name
@@ -81,20 +97,22 @@ class HapticCycle(Cycle):
             future.set_exception(error)
         return future
 
-    def _reach_of(self, structure: str) -> float:
-        return max(super()._reach_of(structure), self._law_of[structure].margin)
+    def _pair_up(self, bodies: list[Body]) -> None:
+        super()._pair_up(bodies)
+        self._laws = [self._settings.anatomy[name].law for _, name in self._anatomy.names]
 
-    def _pair_up(self) -> None:
-        super()._pair_up()
-        self._laws = [self._law_of[structure] for _, structure in self._names]
-
-    def _query(self, within: Floats) -> list[Found]:
+    def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
+        pairs, statistics.device = self._anatomy, self._device
+        if not pairs.names:
+            return []
         wrenches = self.scene.wrenches(
-            self._names,
+            pairs.names,
             self._laws,
-            within=within,
+            within=pairs.within(drifts),
             method=self._settings.method,
             always_nearest=True,
             drop_beyond=True,
         )
-        return [(self._row_of[w.closest.body_a, w.closest.body_b], w.closest, w) for w in wrenches]
+        statistics.add(self.scene.statistics)
+        wrenches.sort(key=lambda wrench: wrench.closest.distance)
+        return [Found(pairs.of(wrench.closest), wrench.closest, wrench) for wrench in wrenches]

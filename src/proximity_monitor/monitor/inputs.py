@@ -4,16 +4,23 @@ from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
+from proximity_monitor.config.reader import with_structure
 from proximity_monitor.config.settings import Settings
-from proximity_monitor.errors import ProximityError, naming, unknown_name
+from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.monitor.frames import Frames
 from proximity_monitor.monitor.mesh_source import MeshSource, StructureSource, ToolSource
+from proximity_monitor.monitor.names import check_names
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import Source
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE
 
 TRANSFORMS = "tf"
 """Stands for the source of a refused transform that places none of our bodies."""
+
+_NAMES = "a name in the configuration"
+
+_MOST_STRUCTURES = 1000
+"""None can be added past this, since each one is looked at in every cycle, even once removed."""
 
 
 class Inputs:
@@ -46,10 +53,29 @@ class Inputs:
         for name, structure in settings.anatomy.items():
             with naming(f"anatomy.{name}"):
                 self.structures[name] = StructureSource(name, structure, self.frames)
-                self._check_ignored(structure.ignore_links)
+        check_names(settings, self.robots)
         self._meshes: dict[str, MeshSource] = {**self.tools, **self.structures}
         self.sources: list[Source] = [*self.robots.values(), *self._meshes.values()]
         """Each robot comes before the tools that may ride on it."""
+
+    def add_structure(self, name: str, topic: str, keys: str = "") -> bool:
+        """Monitor one more structure, with `keys` as YAML, and say whether it is new.
+
+        Raises `ProximityError`, and then changes nothing.
+        """
+        settings = with_structure(self.settings, name, topic, keys)
+        if settings is self.settings:
+            return False
+        if len(self.structures) >= _MOST_STRUCTURES:
+            raise ProximityError(
+                f"there are {_MOST_STRUCTURES} structures already; reuse one that was removed"
+            )
+        check_names(settings, self.robots, only=name)
+        source = StructureSource(name, settings.anatomy[name], self.frames)
+        self.settings = settings
+        self.structures[name] = self._meshes[name] = source
+        self.sources.append(source)
+        return True
 
     def add_mesh(
         self,
@@ -101,8 +127,16 @@ class Inputs:
             self.robots[robot].set_description(text)
         except ProximityError as error:
             self.refuse(robot, "description", error)
+            return
+        self.robots[robot].refusals.pop("description", None)
+        try:
+            check_names(self.settings, self.robots)
+        except ProximityError as error:
+            # A name that matches nothing leaves no pair out, so the robot can still be used.
+            self.refuse(robot, _NAMES, error)
         else:
-            self.robots[robot].refusals.pop("description", None)
+            for source in self.robots.values():
+                source.refusals.pop(_NAMES, None)
 
     def add_joints(
         self,
@@ -174,15 +208,3 @@ class Inputs:
             self._now = now
         elif now > self._now:
             self._now = now
-
-    def _check_ignored(self, ignored: Sequence[str]) -> None:
-        """Catch a misspelt name, where all the names are known from the start."""
-        known = list(self.tools)
-        for name, source in self.robots.items():
-            if source.robot is None:
-                return
-            for link in source.robot.link_names:
-                known += f"{name}/{link}", link
-        for link in ignored:
-            if link not in known:
-                raise unknown_name("link in ignore_links", link, known)

@@ -53,6 +53,7 @@ class MeshSource(Source):
         """What there is to place; None once removed."""
         stream = self.stream
         if stream.mesh is not None and stream.sample is not None:
+            self.report.revision = stream.revision or 0
             return stream.mesh, stream.sample
         if stream.removed and not stream.waiting:
             self.bodies, self._speed_seen = self.bodies and [], 0.0
@@ -145,7 +146,7 @@ class StructureSource(MeshSource):
             needs_inside=settings.stop_distance < 0,
         )
         super().__init__(name, settings, frames, stream)
-        self.settings = settings
+        self.settings, self.guard = settings, settings.guard
         self._applied: Sample | None = None
         self._deforming_speed = 0.0
         self._box: Floats | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import Body
-from proximity_monitor.results import Floats, Proximity
+from proximity_monitor.results import Floats
 
 JacobianRow = tuple[tuple[str, ...], list[float]]
 
@@ -53,14 +53,12 @@ def _barycentric(triangles: Floats, points: Floats) -> Floats:
     return np.array(weights)
 
 
-def jacobian_rows(
-    bodies: Sequence[Body], nears: Sequence[Proximity], points: Floats, normals: Floats
-) -> list[JacobianRow]:
-    """For each pair, the joints of a's robot and the derivative of distance with each."""
+def jacobian_rows(bodies: Sequence[Body], points: Floats, normals: Floats) -> list[JacobianRow]:
+    """The joints of each body's robot, and how fast each moves its point along `-normal`."""
     found: list[JacobianRow] = [((), [])] * len(bodies)
     by_robot: dict[RobotSource, dict[int, str]] = defaultdict(dict)
-    for row, (body, near) in enumerate(zip(bodies, nears, strict=True)):
-        if body.carrier is not None and near.point_a[0] == near.point_a[0]:
+    for row, (body, x) in enumerate(zip(bodies, points[:, 0].tolist(), strict=True)):
+        if body.carrier is not None and x == x:
             by_robot[body.carrier[0]][row] = body.carrier[1]
     for source, links in by_robot.items():
         robot = source.robot

@@ -1,20 +1,112 @@
-"""The cycle of `nbody_node`: exact signed distances."""
+"""The cycle of `nbody_node`: exact signed distances, contacts and separations."""
 
-from proximity_monitor.monitor.cycle import Cycle, Found
+import time
+from collections.abc import Callable
+
+from proximity_monitor import warm_up
+from proximity_monitor.compute.opencl import describe_device
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.monitor.accounts import Found, budget, clearance
+from proximity_monitor.monitor.cycle import Cycle
+from proximity_monitor.monitor.folds import Folds
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.pairing import PairList, RigidPairing
+from proximity_monitor.monitor.reports import PairKind, SelfReport
+from proximity_monitor.monitor.source import Body
+from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.results import Floats
 
 
 class ProximityCycle(Cycle):
-    """`ProximityCycle(inputs).run(now)` gives the `Report` behind `proximity/pairs`."""
+    """`ProximityCycle(inputs).run(now)` gives the `Report` behind `proximity/pairs`.
 
-    def _query(self, within: Floats) -> list[Found]:
+    It also measures links and tools against each other, and structures against themselves.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self._pairing = RigidPairing()
+        self._rigid = PairList([], [])
+        self._rigid_bodies: list[Body] = []
+        self._folds = Folds(self.scene)
+
+    def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
+        """`progress` hears which of a robot's own pairs are left out, now or on its arrival."""
+        super().prepare(progress)
+        self._pairing.tell = progress
+        for robot in self.inputs.robots.values():
+            self._pairing.study(robot)
+
+    def _pair_up(self, bodies: list[Body]) -> None:
+        super()._pair_up(bodies)
+        self._folds.watch(self._settings, bodies)
+        if (rigid := [body for body in bodies if body.rigid]) != self._rigid_bodies:
+            self._rigid = PairList(self._pairing.pairs(self._settings, rigid), self.inputs.sources)
+            self._rigid_bodies = rigid
+
+    def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
+        found = self._distances(self._anatomy, drifts, statistics)
+        found += filter(_is_near, self._distances(self._rigid, drifts, statistics))
+        found.sort(key=lambda each: each.near.distance)
+        for each in found:
+            if each.pair.rule.kind is PairKind.ANATOMY:
+                self._add_contacts(each, statistics)
+        for each in found[: self._settings.separations]:
+            if each.near.distance <= 0:
+                started = time.perf_counter()
+                each.penetrations = self.scene.penetrations(each.near.body_a, each.near.body_b)
+                statistics.separation_searches += 1
+                statistics.separation_seconds += time.perf_counter() - started
+        return found
+
+    def _distances(
+        self, pairs: PairList, drifts: Floats, statistics: CycleStatistics
+    ) -> list[Found]:
+        if not pairs.names:
+            return []
         nears = self.scene.distances(
-            self._names,
-            within=within,
+            pairs.names,
+            within=pairs.within(drifts),
             method=self._settings.method,
             culling=self._settings.culling,
             device=self._settings.device,
-            always_nearest=True,
+            always_nearest=pairs is self._anatomy,
             drop_beyond=True,
         )
-        return [(self._row_of[near.body_a, near.body_b], near, None) for near in nears]
+        statistics.add(self.scene.statistics)
+        return [Found(pairs.of(near), near) for near in nears]
+
+    def _add_contacts(self, found: Found, statistics: CycleStatistics) -> None:
+        near = found.near
+        count = self._settings.anatomy[near.body_b].most_contacts
+        if count == 1 or not _is_near(found):
+            return
+        started = time.perf_counter()
+        within = found.pair.rule.slow_distance + sum(budget(found.pair)) + near.error
+        found.others = self.scene.contacts(near.body_a, near.body_b, within, count, closest=near)[
+            1:
+        ]
+        statistics.contact_searches += 1
+        statistics.contact_seconds += time.perf_counter() - started
+
+    def _within_structures(self, statistics: CycleStatistics) -> list[SelfReport]:
+        return self._folds.reports(self._settings, statistics)
+
+
+def _is_near(found: Found) -> bool:
+    return clearance(found.near, sum(budget(found.pair))) <= found.pair.rule.slow_distance
+
+
+def load_kernels(settings: Settings) -> str:
+    """Load those that a `ProximityCycle` can need, and name the device that it will use."""
+    structures = settings.anatomy.values()
+    folds = any(entry.self_proximity for entry in structures)
+    warm_up.warm_up_distances(settings.culling, settings.device)
+    if settings.separations or any(entry.self_penetration for entry in structures):
+        warm_up.warm_up_penetrations()
+    if any(entry.most_contacts > 1 for entry in structures):
+        warm_up.warm_up_contacts()
+    if folds:
+        warm_up.warm_up_self_proximity(settings.culling, settings.device)
+    voronoi = settings.culling == "voronoi" or (folds and settings.culling == "auto")
+    return describe_device(settings.device if voronoi else "cpu")

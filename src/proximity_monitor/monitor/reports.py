@@ -1,9 +1,10 @@
 """What one cycle found. The messages of the same names document the fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
-from proximity_monitor.results import PenaltyWrench, Proximity
+from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.results import Floats, Indices, PenaltyWrench, Penetration, Proximity
 
 Vector = list[float]
 
@@ -29,6 +30,8 @@ class SourceReport:
     age: float = float("inf")
     speed: float = 0.0
     too_fast: bool = False
+    guard: bool = True
+    revision: int = 0
 
     @property
     def known(self) -> bool:
@@ -36,24 +39,73 @@ class SourceReport:
         return self.state in (SourceState.FRESH, SourceState.REMOVED)
 
 
+class PairKind(IntEnum):
+    """What a link or tool is measured against. The values are those of `Proximity.msg`."""
+
+    ANATOMY = 0
+    OTHER = 1
+    SELF = 2
+
+
+@dataclass(frozen=True, slots=True)
+class PairRule:
+    """Who a pair concerns, and the thresholds that apply to it."""
+
+    kind: PairKind
+    owner_a: str
+    owner_b: str
+    stop_distance: float
+    slow_distance: float
+    guard: bool = True
+
+
 @dataclass(slots=True)
-class PairReport:
-    """One link or tool (a) against one structure (b)."""
+class ContactReport:
+    """One place where two bodies are near."""
 
     near: Proximity
-    stamp_a: int
-    stamp_b: int
     clearance: float
-    uncertainty: float
-    drift: float
     velocity_a: Vector
     velocity_b: Vector
     closing_speed: float
     time_to_contact: float
-    joint_names: tuple[str, ...]
     jacobian: list[float]
-    wrench: PenaltyWrench | None = None
+    jacobian_b: list[float]
+
+
+@dataclass(slots=True)
+class PairReport(ContactReport):
+    """A link or tool (a) against any body (b), at their closest."""
+
+    rule: PairRule
+    stamp_a: int
+    stamp_b: int
+    uncertainty: float
+    drift: float
+    joint_names: tuple[str, ...]
+    joint_names_b: tuple[str, ...]
+    other_contacts: list[ContactReport]
+    penetrations: list[Penetration] | None
+    """None for a pair in overlap whose regions were not sought."""
+    wrench: PenaltyWrench | None
     """Set by `HapticCycle` only."""
+
+    @property
+    def contacts(self) -> list[ContactReport]:
+        """The closest first."""
+        return [self, *self.other_contacts]
+
+
+@dataclass(slots=True, eq=False)
+class SelfReport:
+    """One structure against itself. The same object serves for as long as nothing changes."""
+
+    body: str
+    within: float
+    triangles: Indices
+    partners: Indices
+    distances: Floats
+    penetrations: list[Penetration] | None
 
 
 @dataclass(slots=True)
@@ -64,6 +116,8 @@ class Report:
     frame: str
     sources: list[SourceReport]
     pairs: list[PairReport]
+    structures: list[SelfReport] = field(default_factory=list)
+    statistics: CycleStatistics = field(default_factory=CycleStatistics)
 
     @property
     def unknown_sources(self) -> list[str]:

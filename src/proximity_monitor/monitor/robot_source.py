@@ -6,6 +6,7 @@ import numpy as np
 
 from proximity_monitor.config.settings import RobotSettings
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.srdf import Srdf, load_srdf
 from proximity_monitor.files.urdf import load_robot, parse_robot
 from proximity_monitor.monitor.frames import Frames, FrameTrack
 from proximity_monitor.monitor.source import Body, Source, Unknown, check_age, corners, top_speed
@@ -31,6 +32,9 @@ class RobotSource(Source):
         self.link_poses: dict[str, Floats] = {}
         """In the world. Every link when joints place them; else those with geometry."""
         self.link_rates: dict[str, Floats] = {}
+        self.srdf = Srdf() if settings.srdf is None else load_srdf(settings.srdf)
+        self.described_links: tuple[str, ...] = ()
+        """Every link of the description, also those above `base_link`."""
         self._frames = frames
         self._stamps = ExactStamps()
         self._description: str | None = None
@@ -66,6 +70,14 @@ class RobotSource(Source):
             return ()
         return [self._base.source, *(() if self.settings.joint_topics else self.robot.meshes)]
 
+    def relative_speed(self, a: Body, b: Body) -> float:
+        """How fast two of its links move as seen from each other. What they share cancels."""
+        speeds = []
+        for one, other in ((a, b), (b, a)):
+            carried = other.rate @ np.linalg.solve(other.pose, one.pose)
+            speeds.append(top_speed(one.rate - carried, self._boxes[self.bodies.index(one)]))
+        return min(speeds)
+
     def restart(self) -> None:
         """Forget the joints."""
         self.joints.clear()
@@ -73,11 +85,13 @@ class RobotSource(Source):
 
     def _adopt(self, robot: Robot) -> None:
         settings, frames = self.settings, self._frames
+        described = robot.link_names
+        self.srdf.check_links(described)
         if settings.base_link is not None:
             robot = robot.rooted_at(settings.base_link)
         if not robot.meshes:
             raise ProximityError(f"no link from {robot.root_link!r} down has any geometry")
-        self.robot = robot
+        self.robot, self.described_links = robot, described
         if robot.joint_names != self.joints.names:
             self.joints = JointHistory(robot.joint_names)
         self.bodies = [

@@ -60,7 +60,8 @@ class Body:
 
 def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
     """Shape (4, 8): the corners of a mesh's box, homogeneous. No point outruns the fastest one."""
-    used = (mesh.vertices if vertices is None else vertices)[np.unique(mesh.triangles)]
+    used = (mesh.vertices if vertices is None else vertices)[: mesh.triangles.max() + 1]
+    used = used[np.bincount(mesh.triangles.ravel()) > 0]
     x, y, z = np.stack((used.min(axis=0), used.max(axis=0)), axis=1)
     return np.array([(a, b, c, 1.0) for a in x for b in y for c in z]).T
 
@@ -81,13 +82,14 @@ class Source(ABC):
         self.refusals: dict[str, str] = {}
         """For each of its inputs whose latest update was refused, the cause."""
         self.uncertainty = settings.uncertainty
+        self.guard = True
         self.report = SourceReport(name, SourceState.MISSING, "nothing has arrived")
         self._max_speed = settings.max_speed
         self._speed_seen = 0.0
 
     def advance(self, now: int) -> None:
         """Bring `bodies` and `report` up to `now`."""
-        report = self.report = SourceReport(self.name, SourceState.FRESH)
+        report = self.report = SourceReport(self.name, SourceState.FRESH, guard=self.guard)
         if self.refusals:
             report.refusal = "; ".join(self.refusals.values())
         try:

@@ -41,7 +41,9 @@ class MeshStream:
         self._needs_inside = needs_inside
         self._static = static
         self._rigid = rigid
-        self._revision: int | None = None
+        self.revision: int | None = None
+        self._mesh_stamp = 0
+        """That of the present mesh, or 0 if it says nothing of order."""
         self._held: dict[int, Sample] = {}
         self.mesh: Mesh | None = None
         self.sample: Sample | None = None
@@ -74,6 +76,9 @@ class MeshStream:
     ) -> None:
         """Take new connectivity. Vertices that came ahead of it are left for `release`."""
         _check_frame(frame)
+        # A static body would never go stale, so there the last word must count.
+        if not self._static and self._is_overtaken(stamp) and revision != self.revision:
+            return
         points = as_points(vertices)
         cells = as_tetrahedra(tetrahedra, len(points))
         if len(cells) and not np.size(triangles):
@@ -83,7 +88,7 @@ class MeshStream:
         old = self.mesh
         # Some publishers send the whole mesh every time. Spare them the cost of a new one.
         if old is not None and self._is_like(old, mesh):
-            if revision == self._revision:
+            if revision == self.revision:
                 self._accept(sample, now)
                 return
             mesh = old
@@ -91,12 +96,13 @@ class MeshStream:
         if mesh is not old:
             self.sample = None
         self._succeed(sample)
-        self.mesh, self._revision, self.removed = mesh, revision, False
+        self.mesh, self.revision, self.removed = mesh, revision, False
+        self._mesh_stamp = 0 if stamp_fault(stamp, now) else stamp
 
     def release(self, now: int) -> None:
         """Apply the vertices that were waiting for the present mesh, if there are any."""
-        if self._revision is not None and self._revision in self._held:
-            self._accept(self._held.pop(self._revision), now)
+        if self.revision is not None and self.revision in self._held:
+            self._accept(self._held.pop(self.revision), now)
 
     def add_vertices(
         self, now: int, stamp: int, frame: str, revision: int, vertices: ArrayLike
@@ -109,7 +115,7 @@ class MeshStream:
         if points is vertices or points.base is not None:
             points = points.copy()  # The caller may write to its array again.
         sample = Sample(stamp, frame, points, self._fault(stamp, now))
-        if revision == self._revision:
+        if revision == self.revision:
             self._accept(sample, now)
             return
         if self.removed and revision == self._removed_revision:
@@ -123,16 +129,23 @@ class MeshStream:
 
     def remove(self, stamp: int) -> None:
         """Take the body away. Vertices that were still on their way are dropped."""
-        self._held.clear()
-        self._removed_at = stamp
+        if self._is_overtaken(stamp):
+            return
+        # Vertices from after the removal are of a body that is coming back.
+        self._held = {key: held for key, held in self._held.items() if 0 < stamp < held.stamp}
+        self._removed_at, self._mesh_stamp = stamp, 0
         if not self.removed:
-            self._removed_revision = self._revision
-        self.mesh, self.sample, self._revision, self.removed = None, None, None, True
+            self._removed_revision = self.revision
+        self.mesh, self.sample, self.revision, self.removed = None, None, None, True
+
+    def _is_overtaken(self, stamp: int) -> bool:
+        """A publisher that has been replaced still hands its last word to whoever joins."""
+        return 0 < stamp < self._mesh_stamp
 
     def restart(self) -> None:
         """The clock jumped back. The mesh will not be sent again, so only its stamp is voided."""
         self._held.clear()
-        self._removed_at = -1
+        self._removed_at, self._mesh_stamp = -1, 0
         if self.sample is not None and not self._static:
             self.sample = replace(self.sample, fault="it is from before the clock jumped back")
 
@@ -161,7 +174,7 @@ class MeshStream:
             if len(sample.vertices) != len(last.vertices):
                 raise ProximityError(
                     f"wrong vertex count: {len(sample.vertices)} arrived, but the mesh of "
-                    f"revision {self._revision} has {len(last.vertices)}"
+                    f"revision {self.revision} has {len(last.vertices)}"
                 )
             if not last.fault and 0 < sample.stamp < last.stamp <= now + CLOCK_TOLERANCE:
                 return  # Overtaken by newer data on the other topic.

@@ -1,7 +1,7 @@
 """The surface of a body that arrives as tetrahedra."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import Floats, Indices
@@ -31,14 +31,25 @@ def as_tetrahedra(values: ArrayLike, vertex_count: int) -> Indices:
 def surface_of(vertices: Floats, tetrahedra: Indices) -> Indices:
     """The faces that only one tetrahedron has, wound outward, in the order of the tetrahedra."""
     # A tetrahedron listed twice would otherwise cancel its own faces.
-    _, first = np.unique(np.sort(tetrahedra, axis=1), axis=0, return_index=True)
-    cells = tetrahedra[np.sort(first)]
-    inverted = np.linalg.det(vertices[cells[:, 1:]] - vertices[cells[:, :1]]) < 0
+    order, starts = _grouped(tetrahedra)
+    cells = tetrahedra[np.sort(order[starts])]
+    a, b, c = (vertices[cells[:, corner]] - vertices[cells[:, 0]] for corner in (1, 2, 3))
+    inverted = np.einsum("ij,ij->i", np.cross(a, b), c) < 0
     cells[inverted] = cells[inverted][:, [1, 0, 2, 3]]
     faces = cells[:, _FACES].reshape(-1, 3)
-    keys = np.sort(faces, axis=1)
-    order = np.lexsort(keys.T)
-    differs = (keys[order[1:]] != keys[order[:-1]]).any(axis=1)
-    alone = np.append(True, differs) & np.append(differs, True)
-    surface: Indices = faces[np.sort(order[alone])]
+    order, starts = _grouped(faces)
+    surface: Indices = faces[np.sort(order[starts & np.append(starts[1:], True)])]
     return surface
+
+
+def _grouped(rows: Indices) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """An order that brings rows of the same corners together, and where each group starts."""
+    columns = np.sort(rows, axis=1).T.astype(np.uint64)
+    # One integer sorts several times faster than a row does, and every cut comes through here.
+    keys, base = columns[0], np.uint64(int(columns.max()) + 1)
+    for column in columns[1:]:
+        if int(keys.max()) >= 2**64 // int(base) - 1:
+            keys = np.unique(keys, return_inverse=True)[1].astype(np.uint64)
+        keys = keys * base + column
+    order = keys.argsort(kind="stable")
+    return order, np.append(True, np.diff(keys[order]) != 0)

@@ -24,8 +24,8 @@ class Robot:
         """Keep what hangs from `root_link`. `joints` form a tree, with their mimics folded."""
         below = joints_below(root_link, joints)
         kept = set(below)
-        self._joints = [joint for joint in joints if joint in kept]
-        moving = [joint for joint in self._joints if joint.motion is not Motion.FIXED]
+        self.joints = tuple(joint for joint in joints if joint in kept)
+        moving = [joint for joint in self.joints if joint.motion is not Motion.FIXED]
         drivers = {joint.driver for joint in moving}
         in_order = [joint.name for joint in moving if joint.name in drivers]
 
@@ -131,7 +131,7 @@ class Robot:
         """The part of the robot from `base_link` down, with poses in that link's frame."""
         if base_link not in self._rows:
             raise unknown_name("link", base_link, self.link_names)
-        return Robot(base_link, self._joints, self.meshes)
+        return Robot(base_link, self.joints, self.meshes)
 
     def __repr__(self) -> str:
         return (

@@ -32,6 +32,8 @@ class Joint:
     """The joint whose value moves this one: itself, unless it mimics."""
     multiplier: float = 1.0
     offset: float = 0.0
+    limits: tuple[float, float] | None = None
+    """The range that the description gives, if any. Nothing is held to it."""
 
 
 def find_root(links: Sequence[str], joints: Sequence[Joint]) -> str:

@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
+from proximity_monitor.monitor.statistics import CycleStatistics, summary
 
 _MOST_LINES = 50
 """Per second."""
@@ -29,6 +30,7 @@ class Health:
         self._recently_refused: set[str] = set()
         self._failure = ""
         self._times: list[float] = []
+        self._statistics: list[CycleStatistics] = []
         self._since = time.monotonic()
 
     def refused(self, source: str, message: str) -> None:
@@ -48,6 +50,7 @@ class Health:
     def cycled(self, report: Report, seconds: float) -> None:
         """A cycle ended. Log each source whose condition changed."""
         self._times.append(seconds)
+        self._statistics.append(report.statistics)
         for source in report.sources:
             condition = source.state, source.too_fast
             if self._conditions.get(source.name) == condition:
@@ -61,7 +64,7 @@ class Health:
             else:
                 self._node.get_logger().warning(line)
 
-    def diagnostics(self, report: Report | None, facts: Mapping[str, object]) -> DiagnosticArray:
+    def diagnostics(self, report: Report | None, device: str) -> DiagnosticArray:
         """The state of the node and of each source. `report` is None while not active."""
         now = time.monotonic()
         times, rate = self._times, len(self._times) / (now - self._since)
@@ -70,7 +73,8 @@ class Health:
             "mean cycle time (ms)": f"{1e3 * sum(times) / max(len(times), 1):.3f}",
             "longest cycle time (ms)": f"{1e3 * max(times, default=0.0):.3f}",
             "refused updates": sum(self._refusals.values()),
-            **facts,
+            **summary(self._statistics),
+            "device": device,
         }
         level, text = DiagnosticStatus.OK, "running"
         if self._failure:
@@ -88,6 +92,7 @@ class Health:
             *map(self._of_source, report.sources if report else ()),
         ]
         self._times, self._since, self._failure = [], now, ""
+        self._statistics.clear()
         self._said.clear()
         self._recently_refused.clear()
         return message

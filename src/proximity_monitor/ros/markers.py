@@ -1,4 +1,4 @@
-"""RViz markers: bodies, closest-point lines and force arrows."""
+"""RViz markers: bodies, contact lines, separations and force arrows."""
 
 import math
 import struct
@@ -33,6 +33,7 @@ _TISSUES = (
 )
 _CLEAR, _SLOW, _STOP = (0.2, 0.85, 0.3, 1.0), (1.0, 0.75, 0.1, 1.0), (1.0, 0.15, 0.1, 1.0)
 _FORCE = (0.2, 0.9, 1.0, 1.0)
+_SEPARATION = (0.9, 0.3, 1.0, 1.0)
 _METRES_PER_NEWTON = 0.02
 
 _MOST_PER_LINK = 1500
@@ -64,19 +65,27 @@ class Painter:
         self._arrows: set[str] = set()
 
     def distances(self, report: Report) -> bytes:
-        """A line between the closest points of each pair, and the bodies whose turn it is."""
+        """A line for each contact and each separation, and the bodies whose turn it is."""
         lines: dict[_Colour, list[Floats]] = {_CLEAR: [], _SLOW: [], _STOP: []}
         for pair in report.pairs:
-            near, limits = pair.near, self._inputs.settings.anatomy[pair.near.body_b]
-            colour = _SLOW if pair.clearance <= limits.slow_distance else _CLEAR
-            if np.isfinite(near.point_a[0] + near.point_b[0]):
-                colour = _STOP if pair.clearance <= limits.stop_distance else colour
-                lines[colour] += near.point_a, near.point_b
+            for contact in pair.contacts:
+                near, rule = contact.near, pair.rule
+                colour = _SLOW if contact.clearance <= rule.slow_distance else _CLEAR
+                if np.isfinite(near.point_a[0] + near.point_b[0]):
+                    colour = _STOP if contact.clearance <= rule.stop_distance else colour
+                    lines[colour] += near.point_a, near.point_b
+        overlaps = [pair.penetrations for pair in report.pairs]
+        overlaps += [structure.penetrations for structure in report.structures]
+        regions = [region for found in overlaps for region in found or ()]
         shapes = []
         for number, (colour, ends) in enumerate(lines.items()):
             marker = self._marker(report, "closest", Marker.LINE_LIST, colour, turns=5)
             marker.id, marker.scale.x = number, 0.0006
             shapes.append((marker, np.array(ends)))
+        marker = self._marker(report, "separation", Marker.LINE_LIST, _SEPARATION, turns=5)
+        marker.scale.x = 0.0006
+        ends = [end for each in regions for end in (each.point, each.point + each.separation)]
+        shapes.append((marker, np.array(ends)))
         return _serialise([*shapes, *self._bodies(report)])
 
     def forces(self, report: Report) -> bytes:

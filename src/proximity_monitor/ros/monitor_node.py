@@ -3,7 +3,6 @@
 import gc
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +22,7 @@ from proximity_monitor.ros import qos
 from proximity_monitor.ros.health import Health
 from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.parameters import Parameters
+from proximity_monitor.ros.structures import AddedStructures
 from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.outgoing import Encoder
@@ -36,7 +36,7 @@ class MonitorNode(LifecycleNode):
         self.configuring = False
         """True during the one transition that may take long enough to be worth interrupting."""
         self.encoder = Encoder(_message_type)
-        self._name = name
+        self._name, self._device = name, ""
         self._settings = Parameters(self)
         self._output = self.create_publisher(output_type, output_topic, qos.OUTPUT)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, qos.OUTPUT)
@@ -51,9 +51,16 @@ class MonitorNode(LifecycleNode):
             if service.srv_type is ChangeState:
                 service.callback = self._declining(service.callback)
 
-    def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
-        """The node's cycle, with its kernels loaded, and the device that it computes on."""
+    def load_kernels(self, settings: Settings) -> str:
+        """Load those that `settings` can need, and name the device that they run on."""
         raise NotImplementedError
+
+    def make_cycle(self, inputs: Inputs) -> Cycle:
+        """The node's cycle."""
+        raise NotImplementedError
+
+    def publish_more(self, report: Report) -> None:
+        """Called with each report, once the node's main output has gone."""
 
     def encode(self, report: Report) -> Any:
         """The node's output message."""
@@ -91,14 +98,16 @@ class MonitorNode(LifecycleNode):
         self._cycle_timers = [self.create_timer(1 / settings.rate, self._tick)]
         if settings.marker_rate:
             self._cycle_timers.append(self.create_timer(1 / settings.marker_rate, self._draw))
-        self.get_logger().info(f"active at {settings.rate:g} Hz on {running.device}")
+        self.get_logger().info(f"active at {settings.rate:g} Hz on {self._device}")
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Stop publishing. Input is still read, so that nothing latched is lost."""
         if self._cycle_timers and (running := self._running) is not None:
             # Subscribers keep the last message, which must not be one that says "clear".
-            self._output.publish(self.encode(running.blind("the node is not active")))
+            report = running.blind("the node is not active")
+            self._output.publish(self.encode(report))
+            self.publish_more(report)
             running.report = None
         while self._cycle_timers:
             self.destroy_timer(self._cycle_timers.pop())
@@ -122,12 +131,25 @@ class MonitorNode(LifecycleNode):
         health = Health(self, settings.rate)
         inputs = Inputs(settings, health.refused)
         self.get_logger().info("loading kernels; the first start compiles them, in about a minute")
-        cycle, device = self.make_cycle(inputs)
+        self._load_kernels(settings)
+        cycle = self.make_cycle(inputs)
         cycle.prepare(self.get_logger().info)
-        return _Running(cycle, device, health, Subscriptions(self, inputs, health.failed))
+        subscriptions = Subscriptions(self, inputs, health.failed)
+
+        added = AddedStructures(self, inputs, subscriptions, health, self._load_kernels)
+        return _Running(cycle, health, subscriptions, added)
+
+    def _load_kernels(self, settings: Settings) -> None:
+        self._device = self.load_kernels(settings)
+
+    @property
+    def added_structures(self) -> AddedStructures | None:
+        """None unless the node is configured."""
+        return self._running.added if self._running else None
 
     def _release(self) -> None:
         if self._running is not None:
+            self._running.added.destroy()
             self._running.subscriptions.destroy()
             self._running = None
         self._settings.unload()
@@ -146,6 +168,7 @@ class MonitorNode(LifecycleNode):
             report = running.blind("the cycle failed; see the node's log")
             message = self.encode(report)
         self._output.publish(message)
+        self.publish_more(report)
         running.report = report
         running.health.cycled(report, time.perf_counter() - started)
 
@@ -163,8 +186,7 @@ class MonitorNode(LifecycleNode):
 
     def _diagnose(self) -> None:
         if (running := self._running) is not None:
-            facts = {"device": running.device, **asdict(running.cycle.scene.statistics)}
-            self._diagnostics.publish(running.health.diagnostics(running.report, facts))
+            self._diagnostics.publish(running.health.diagnostics(running.report, self._device))
 
     def _declining(self, change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         """rclpy raises on a transition that the present state lacks, which would end the node."""
@@ -184,19 +206,26 @@ class _Running:
     """All that exists only while a node is configured."""
 
     def __init__(
-        self, cycle: Cycle, device: str, health: Health, subscriptions: Subscriptions
+        self,
+        cycle: Cycle,
+        health: Health,
+        subscriptions: Subscriptions,
+        added: AddedStructures,
     ) -> None:
         self.inputs = cycle.inputs
         self.cycle = cycle
-        self.device = device
         self.health = health
         self.subscriptions = subscriptions
+        self.added = added
         self.report: Report | None = None
         self.painter: Painter | None = None
 
     def blind(self, reason: str) -> Report:
         """A report in which nothing is known."""
-        sources = [SourceReport(s.name, SourceState.MISSING, reason) for s in self.inputs.sources]
+        sources = [
+            SourceReport(s.name, SourceState.MISSING, reason, guard=s.guard)
+            for s in self.inputs.sources
+        ]
         return Report(self.subscriptions.now(), self.inputs.settings.world_frame, sources, [])
 
 

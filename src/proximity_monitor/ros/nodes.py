@@ -4,33 +4,60 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from proximity_monitor.compute.opencl import describe_device
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.proximity import ProximityCycle
+from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray, SelfProximityArray
+from proximity_monitor.ros import qos
 from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.monitor_node import MonitorNode
-from proximity_monitor.warm_up import warm_up_distances, warm_up_wrenches
+from proximity_monitor.srv import AddStructure
+from proximity_monitor.warm_up import warm_up_wrenches
 from proximity_monitor.wire import topics
 
 
 class NBodyNode(MonitorNode):
-    """Publishes exact signed distances, and draws the bodies and closest points."""
+    """Publishes exact signed distances, draws the bodies and contacts, and adds structures."""
 
     def __init__(self) -> None:
         super().__init__("nbody_node", ProximityArray, topics.PAIRS)
+        self._self = self.create_publisher(SelfProximityArray, topics.SELF, qos.OUTPUT)
+        self._last_self: tuple[object, int] = None, 0
+        self.create_service(AddStructure, topics.ADD_STRUCTURE, self._add_structure)
 
-    def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
-        warm_up_distances(inputs.settings.culling, inputs.settings.device, self_proximity=False)
-        return ProximityCycle(inputs), describe_device("cpu")
+    def load_kernels(self, settings: Settings) -> str:
+        return load_kernels(settings)
+
+    def make_cycle(self, inputs: Inputs) -> Cycle:
+        return ProximityCycle(inputs)
 
     def encode(self, report: Report) -> Any:
         return self.encoder.pairs(report)
 
+    def publish_more(self, report: Report) -> None:
+        content, (last, then) = (report.structures, report.unknown_sources), self._last_self
+        if content != last or not 0 <= report.stamp - then < SECOND:
+            self._last_self = content, report.stamp
+            self._self.publish(self.encoder.structures(report))
+
     def paint(self, painter: Painter, report: Report) -> bytes:
         return painter.distances(report)
+
+    def _add_structure(self, request: Any, response: Any) -> Any:
+        try:
+            if self.added_structures is None:
+                raise ProximityError("the node is not configured")
+            self.added_structures.add(request.name, request.topic, request.settings)
+        except ProximityError as error:
+            response.message = str(error)
+            self.get_logger().error(f"refused to add a structure: {error}")
+        response.success = not response.message
+        return response
 
 
 class DistanceFieldNode(MonitorNode):
@@ -40,10 +67,12 @@ class DistanceFieldNode(MonitorNode):
         super().__init__("distance_field_node", PenaltyWrenchArray, topics.WRENCHES)
         self._builder = ThreadPoolExecutor(max_workers=1, thread_name_prefix="field builder")
 
-    def make_cycle(self, inputs: Inputs) -> tuple[Cycle, str]:
-        device = describe_device(inputs.settings.device)
-        warm_up_wrenches(inputs.settings.device)
-        return HapticCycle(inputs, self._builder), device
+    def load_kernels(self, settings: Settings) -> str:
+        warm_up_wrenches(settings.device)
+        return describe_device(settings.device)
+
+    def make_cycle(self, inputs: Inputs) -> Cycle:
+        return HapticCycle(inputs, self._builder)
 
     def encode(self, report: Report) -> Any:
         return self.encoder.wrenches(report)

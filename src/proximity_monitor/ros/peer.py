@@ -13,6 +13,7 @@ from sensor_msgs.msg import JointState
 from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.body_publisher import BodyPublisher
+from proximity_monitor.srv import AddStructure
 from proximity_monitor.wire import topics
 
 
@@ -34,10 +35,15 @@ class Peer:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._joints = self._node.create_publisher(JointState, joint_topic, qos.JOINTS)
+        self._adder = self._node.create_client(AddStructure, topics.ADD_STRUCTURE)
 
     def body(self, topic: str, frame_id: str) -> BodyPublisher:
         """A publisher for one body."""
         return BodyPublisher(self._node, topic, frame_id)
+
+    def add_structure(self, name: str, topic: str) -> Any:
+        """Ask the nodes to monitor one more. `spin` completes the future of their answer."""
+        return self._adder.call_async(AddStructure.Request(name=name, topic=topic))
 
     def send_joints(self, joints: Mapping[str, float]) -> None:
         """Publish joint positions, stamped now."""

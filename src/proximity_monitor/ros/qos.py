@@ -8,6 +8,10 @@ _LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 MESH = QoSProfile(depth=1, reliability=_RELIABLE, durability=_LATCHED)
 DESCRIPTION = MESH
 
+# A listener must have room for the list of every node.
+STRUCTURES_OUT = MESH
+STRUCTURES_IN = QoSProfile(depth=16, reliability=_RELIABLE, durability=_LATCHED)
+
 # Best effort loses most messages of this size, and a lost fragment needs time to be sent again.
 VERTICES = QoSProfile(depth=4, reliability=_RELIABLE)
 

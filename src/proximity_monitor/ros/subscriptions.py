@@ -33,13 +33,22 @@ class Subscriptions:
         self._on_failure = on_failure
         self._clock = node.get_clock()
         self._ticks = [each for each in node.subscriptions if each.msg_type is Clock]
-        self._subscriptions = []
-        for route in routes(inputs):
+        self._inputs = inputs
+        self._subscriptions: list[Any] = []
+        self._routed: set[tuple[str, Channel]] = set()
+        self.extend()
+
+    def extend(self) -> None:
+        """Subscribe to the topics of the structures that were added since the last call."""
+        for route in routes(self._inputs):
+            if (route.topic, route.channel) in self._routed:
+                continue
             message_type, profile = _KINDS[route.channel]
             callback = partial(self._deliver, route)
             self._subscriptions.append(
-                node.create_subscription(message_type, route.topic, callback, profile)
+                self._node.create_subscription(message_type, route.topic, callback, profile)
             )
+        self._routed = {(route.topic, route.channel) for route in routes(self._inputs)}
 
     def now(self) -> int:
         """The node's time, in nanoseconds."""

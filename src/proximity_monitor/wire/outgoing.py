@@ -1,12 +1,14 @@
 """Turns a cycle's `Report` into a message, of rclpy's types or of rosbags'."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from proximity_monitor.monitor.reports import PairReport, Report, SourceReport
+from proximity_monitor.monitor.reports import ContactReport, PairReport, Report, SourceReport
 from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.results import Penetration
 
 _OURS = "proximity_monitor/msg/"
 
@@ -15,23 +17,25 @@ class Encoder:
     """Fills messages in place, which costs a fraction of making them anew.
 
     So a message is good until the next call: publish or serialise it first.
-    `message_type` maps a name such as "std_msgs/msg/Header" to its class, and `doubles` makes
-    that library's float64[] from a list.
+    `message_type` maps a name such as "std_msgs/msg/Header" to its class, and `sequence` makes
+    that library's array of numbers from a type code of `array`, and a list or bytes.
     """
 
     def __init__(
         self,
         message_type: Callable[[str], Callable[..., Any]],
-        doubles: Callable[[list[float]], Any] | None = None,
+        sequence: Callable[[str, Any], Any] = array,
     ) -> None:
         self._type = message_type
-        self._doubles = doubles or partial(array, "d")
+        self._doubles, self._indices = partial(sequence, "d"), partial(sequence, "I")
         self._header = message_type("std_msgs/msg/Header")(stamp=self._time(), frame_id="")
         self._pairs_type = message_type(_OURS + "ProximityArray")
         self._wrenches_type = message_type(_OURS + "PenaltyWrenchArray")
         self._sources: list[Any] = []
         self._pairs: list[Any] = []
         self._wrenches: list[Any] = []
+        self._contacts: defaultdict[int, list[Any]] = defaultdict(list)
+        """By the `id` of the pooled message that they are part of."""
 
     def pairs(self, report: Report) -> Any:
         """A `ProximityArray`."""
@@ -53,6 +57,29 @@ class Encoder:
             message.area, message.reliable = float(wrench.area), bool(wrench.reliable)
         return self._wrenches_type(wrenches=messages, **self._common(report))
 
+    def structures(self, report: Report) -> Any:
+        """A `SelfProximityArray`."""
+        sources, messages = {source.name: source for source in report.sources}, []
+        for found in report.structures:
+            stamp = self._time()
+            _set_time(stamp, sources[found.body].stamp)
+            messages.append(
+                self._type(_OURS + "SelfProximity")(
+                    body=found.body,
+                    stamp=stamp,
+                    revision=sources[found.body].revision,
+                    within=found.within,
+                    triangles=self._indices(found.triangles.tobytes()),
+                    partners=self._indices(found.partners.tobytes()),
+                    distances=self._doubles(found.distances.tobytes()),
+                    penetrations_known=found.penetrations is not None,
+                    penetrations=[*map(self._penetration, found.penetrations or ())],
+                )
+            )
+        common = self._common(report)
+        del common["sources"]
+        return self._type(_OURS + "SelfProximityArray")(structures=messages, **common)
+
     def _common(self, report: Report) -> dict[str, Any]:
         _set_time(self._header.stamp, report.stamp)
         self._header.frame_id = report.frame
@@ -67,23 +94,51 @@ class Encoder:
         }
 
     def _fill_proximity(self, message: Any, pair: PairReport) -> None:
-        near = pair.near
-        message.body_a, message.body_b, message.status = near.body_a, near.body_b, int(near.status)
+        near, rule = pair.near, pair.rule
+        message.body_a, message.body_b, message.kind = near.body_a, near.body_b, int(rule.kind)
+        message.owner_a, message.owner_b, message.guard = rule.owner_a, rule.owner_b, rule.guard
+        message.stop_distance, message.slow_distance = rule.stop_distance, rule.slow_distance
         _set_time(message.stamp_a, pair.stamp_a)
         _set_time(message.stamp_b, pair.stamp_b)
-        message.distance, message.error = float(near.distance), float(near.error)
-        message.clearance = float(pair.clearance)
+        message.error = float(near.error)
         message.uncertainty, message.drift = pair.uncertainty, pair.drift
+        message.joint_names = list(pair.joint_names)
+        message.joint_names_b = list(pair.joint_names_b)
+        self._fill_contact(message, pair)
+        contacts = pair.contacts
+        message.contacts = _take(self._contacts[id(message)], len(contacts), self._new_contact)
+        for written, contact in zip(message.contacts, contacts, strict=True):
+            self._fill_contact(written, contact)
+        message.penetrations_known = pair.penetrations is not None
+        message.penetrations = [*map(self._penetration, pair.penetrations or ())]
+
+    def _fill_contact(self, message: Any, contact: ContactReport) -> None:
+        """The fields that `Contact` and `Proximity` share."""
+        near = contact.near
+        message.status, message.distance = int(near.status), float(near.distance)
+        message.clearance = float(contact.clearance)
         _set_xyz(message.point_a, near.point_a.tolist())
         _set_xyz(message.point_b, near.point_b.tolist())
         _set_xyz(message.normal, near.normal.tolist())
         message.triangle_a, message.triangle_b = int(near.triangle_a), int(near.triangle_b)
-        _set_xyz(message.velocity_a, pair.velocity_a)
-        _set_xyz(message.velocity_b, pair.velocity_b)
-        message.closing_speed = pair.closing_speed
-        message.time_to_contact = float(pair.time_to_contact)
-        message.joint_names = list(pair.joint_names)
-        message.jacobian = self._doubles(pair.jacobian)
+        _set_xyz(message.velocity_a, contact.velocity_a)
+        _set_xyz(message.velocity_b, contact.velocity_b)
+        message.closing_speed = contact.closing_speed
+        message.time_to_contact = float(contact.time_to_contact)
+        message.jacobian = self._doubles(contact.jacobian)
+        message.jacobian_b = self._doubles(contact.jacobian_b)
+
+    def _penetration(self, region: Penetration) -> Any:
+        separation, point = self._xyz("Vector3"), self._xyz("Point")
+        _set_xyz(separation, region.separation.tolist())
+        _set_xyz(point, region.point.tolist())
+        return self._type(_OURS + "Penetration")(
+            status=int(region.status),
+            separation=separation,
+            point=point,
+            triangles_a=self._indices(region.triangles_a.tolist()),
+            triangles_b=self._indices(region.triangles_b.tolist()),
+        )
 
     # rosbags' classes have no defaults, and rclpy's may check types, so every field is given.
 
@@ -95,18 +150,29 @@ class Encoder:
 
     def _new_source(self) -> Any:
         return self._type(_OURS + "Source")(
-            name="", state=0, reason="", refusal="",
+            name="", guard=True, revision=0, state=0, reason="", refusal="",
             stamp=self._time(), age=0.0, speed=0.0, too_fast=False,
         )  # fmt: skip
 
+    def _contact_fields(self) -> dict[str, Any]:
+        return {
+            **dict.fromkeys(("distance", "clearance", "closing_speed", "time_to_contact"), 0.0),
+            **dict.fromkeys(("status", "triangle_a", "triangle_b"), 0),
+            **{name: self._xyz("Point") for name in ("point_a", "point_b")},
+            **{name: self._xyz("Vector3") for name in ("normal", "velocity_a", "velocity_b")},
+            **{name: self._doubles([]) for name in ("jacobian", "jacobian_b")},
+        }
+
+    def _new_contact(self) -> Any:
+        return self._type(_OURS + "Contact")(**self._contact_fields())
+
     def _new_proximity(self) -> Any:
         return self._type(_OURS + "Proximity")(
-            body_a="", body_b="", stamp_a=self._time(), stamp_b=self._time(), status=0,
-            distance=0.0, clearance=0.0, error=0.0, uncertainty=0.0, drift=0.0,
-            point_a=self._xyz("Point"), point_b=self._xyz("Point"), normal=self._xyz("Vector3"),
-            triangle_a=-1, triangle_b=-1,
-            velocity_a=self._xyz("Vector3"), velocity_b=self._xyz("Vector3"),
-            closing_speed=0.0, time_to_contact=0.0, joint_names=[], jacobian=self._doubles([]),
+            body_a="", body_b="", kind=0, owner_a="", owner_b="",
+            stop_distance=0.0, slow_distance=0.0, guard=True,
+            stamp_a=self._time(), stamp_b=self._time(), error=0.0, uncertainty=0.0, drift=0.0,
+            joint_names=[], joint_names_b=[], contacts=[],
+            penetrations_known=False, penetrations=[], **self._contact_fields(),
         )  # fmt: skip
 
     def _new_wrench(self) -> Any:
@@ -127,6 +193,7 @@ def _take(pool: list[Any], count: int, make: Callable[[], Any]) -> list[Any]:
 
 def _fill_source(message: Any, source: SourceReport) -> None:
     message.name, message.state = source.name, int(source.state)
+    message.guard, message.revision = source.guard, source.revision
     message.reason, message.refusal = source.reason, source.refusal
     _set_time(message.stamp, source.stamp)
     message.age, message.speed, message.too_fast = source.age, source.speed, source.too_fast

@@ -1,7 +1,10 @@
-"""Names of the topics. Those without a leading slash are relative to a node's namespace."""
+"""Names of topics and services. Those without a leading slash are in a node's namespace."""
 
 PAIRS = "proximity/pairs"
 WRENCHES = "proximity/wrenches"
+SELF = "proximity/self"
+STRUCTURES = "proximity/structures"
+ADD_STRUCTURE = "proximity/add_structure"
 MARKERS = "proximity/markers"
 DIAGNOSTICS = "/diagnostics"
 TF = "/tf"
