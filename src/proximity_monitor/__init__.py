@@ -10,16 +10,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from proximity_monitor.bodies import Snapshot as Snapshot
+    from proximity_monitor.ccd.queries import edge_edge_impacts as edge_edge_impacts
+    from proximity_monitor.ccd.queries import self_impacts as self_impacts
+    from proximity_monitor.ccd.queries import vertex_face_impacts as vertex_face_impacts
     from proximity_monitor.errors import ProximityError as ProximityError
     from proximity_monitor.field.distance_field import DistanceField as DistanceField
     from proximity_monitor.files.meshes import load_mesh as load_mesh
     from proximity_monitor.files.urdf import load_robot as load_robot
     from proximity_monitor.geometry.mesh import Mesh as Mesh
     from proximity_monitor.penalty import PenaltyLaw as PenaltyLaw
+    from proximity_monitor.results import Impact as Impact
     from proximity_monitor.results import Kind as Kind
     from proximity_monitor.results import PenaltyWrench as PenaltyWrench
     from proximity_monitor.results import Penetration as Penetration
     from proximity_monitor.results import Proximity as Proximity
+    from proximity_monitor.results import SelfImpacts as SelfImpacts
     from proximity_monitor.results import SelfProximity as SelfProximity
     from proximity_monitor.results import Statistics as Statistics
     from proximity_monitor.results import Status as Status
@@ -30,20 +36,26 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "DistanceField": "field.distance_field",
+    "Impact": "results",
     "Kind": "results",
     "Mesh": "geometry.mesh",
     "PenaltyLaw": "penalty",
     "PenaltyWrench": "results",
+    "Penetration": "results",
     "Proximity": "results",
     "ProximityError": "errors",
-    "Penetration": "results",
     "Scene": "scene",
+    "SelfImpacts": "results",
     "SelfProximity": "results",
+    "Snapshot": "bodies",
     "Statistics": "results",
     "Status": "results",
     "distance": "scene",
+    "edge_edge_impacts": "ccd.queries",
     "load_mesh": "files.meshes",
     "load_robot": "files.urdf",
+    "self_impacts": "ccd.queries",
+    "vertex_face_impacts": "ccd.queries",
 }
 __all__ = sorted(_HOMES)
 

@@ -30,7 +30,7 @@ def as_limit(within: float) -> float:
     return max(float(as_limits(within, 1)[0]), 0.0)
 
 
-def as_limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
+def as_limits(within: float | Sequence[float] | Floats, count: int, what: str = "within") -> Floats:
     limits = np.empty(count)
     if isinstance(within, float) and not math.isnan(within):
         limits.fill(within)
@@ -41,6 +41,6 @@ def as_limits(within: float | Sequence[float] | Floats, count: int) -> Floats:
         limits = np.array([math.nan])
     if np.isnan(limits).any():
         raise ProximityError(
-            f"within must be a distance, or one for each of {count} pairs, not {within!r}"
+            f"{what} must be a distance, or one for each of {count} pairs, not {within!r}"
         )
     return limits

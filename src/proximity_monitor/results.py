@@ -11,6 +11,7 @@ Indices = NDArray[np.uint32]
 
 METHODS = ("auto", "gjk_hash", "tree")
 CULLINGS = ("auto", "boxes", "voronoi")
+SELF_CULLINGS = (*CULLINGS, "chromatic")
 DEVICES = ("auto", "opencl", "cpu")
 
 
@@ -103,6 +104,37 @@ class SelfProximity:
     """(m,): that triangle, or -1."""
 
 
+@dataclass(slots=True, eq=False)
+class Impact:
+    """The first contact of two bodies within a step. In the world frame."""
+
+    time: float
+    """A fraction of the step, never later than the truth. 0 if the step starts in overlap."""
+    body_a: str
+    body_b: str
+    point: Floats
+    normal: Floats
+    """Unit vector from a toward b."""
+    status: Status
+    """`CUT_SHORT` if the search gave up. `time` is then the last that was proven safe, and the
+    point and normal are a guess, or NaN."""
+    triangle_a: int
+    triangle_b: int
+
+
+@dataclass(slots=True, eq=False)
+class SelfImpacts:
+    """The k pairs of a mesh's features that meet within a step, earliest first."""
+
+    times: Floats
+    """(k,): fractions of the step, never later than the truth."""
+    vertices: NDArray[np.int64]
+    """(k, 4): a vertex and a face's corners, or the ends of one edge and of another."""
+    is_edge_edge: NDArray[np.bool_]
+    cut_short: NDArray[np.bool_]
+    """(k,): where a test gave up. If the whole search did, the first row says so, at time 0."""
+
+
 @dataclass(slots=True)
 class Statistics:
     """What one query did, stage by stage."""
@@ -128,7 +160,7 @@ class Statistics:
     depth_steps: int = 0
     trees_built: int = 0
     culling: str = "boxes"
-    """`voronoi` if that stage ran, in which case the next five fields describe it."""
+    """`voronoi` or `chromatic` if that stage ran. The next five fields describe the former."""
     device: str = ""
     samples: int = 0
     """Surface samples that found their nearest other site."""
@@ -141,3 +173,16 @@ class Statistics:
     box_seconds: float = 0.0
     voronoi_seconds: float = 0.0
     exact_seconds: float = 0.0
+    swept_pairs: int = 0
+    """Pairs of bodies that were near enough for their motion to be swept."""
+    swept_triangle_pairs: int = 0
+    feature_tests: int = 0
+    """Elementary tests of a vertex and a face, or of two edges."""
+    colours: int = 0
+    """Independent sets of the chromatic stage; 0 while a cut mesh waits for its colouring."""
+    box_suspects: int = 0
+    """Triangles whose boxes met that of a non-adjacent one."""
+    suspects: int = 0
+    """Triangles that the chromatic or Voronoi stage could not clear of all non-adjacent ones."""
+    chromatic_seconds: float = 0.0
+    sweep_seconds: float = 0.0

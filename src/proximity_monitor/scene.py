@@ -1,22 +1,22 @@
-"""Named bodies, and the queries over them."""
+"""The queries over a set of bodies."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from proximity_monitor.arguments import Pair, as_limit, as_limits, as_pairs, check_options
-from proximity_monitor.distance.solver import Plan, Solver
-from proximity_monitor.errors import ProximityError, naming, unknown_name
+from proximity_monitor.bodies import Bodies, Snapshot
+from proximity_monitor.ccd.between import Step, pairs_in_reach, sweep_pairs
+from proximity_monitor.ccd.self_collision import sweep_itself
+from proximity_monitor.distance.solver import Plan
+from proximity_monitor.errors import ProximityError, check_choice, naming
 from proximity_monitor.field.contact import no_wrench
-from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.field.surface import Surface
-from proximity_monitor.geometry.checks import as_pose
-from proximity_monitor.geometry.mesh import Mesh, check_mesh
-from proximity_monitor.geometry.shape import Geometry, rigid_geometry
+from proximity_monitor.geometry.checks import as_length
+from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.nbody.contacts import contacts
 from proximity_monitor.nbody.couple import Couple, inverted
 from proximity_monitor.nbody.crossings import find_crossings
@@ -24,124 +24,33 @@ from proximity_monitor.nbody.pipeline import Crowd, solve_pairs, within_one_body
 from proximity_monitor.nbody.separation import penetrations
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import (
+    SELF_CULLINGS,
     Floats,
-    Kind,
+    Impact,
     PenaltyWrench,
     Penetration,
     Proximity,
+    SelfImpacts,
     SelfProximity,
     Statistics,
 )
 
-_KEPT_PLANS = 16
 
-
-@dataclass
-class _Body:
-    slot: int
-    mesh: Mesh
-    """As last given. A deforming body's vertices may have moved since."""
-    geometry: Geometry
-    pose: Floats
-    field: DistanceField | None = None
-    surface: Surface | None = None
-
-
-class Scene:
+class Scene(Bodies):
     """Rigid and deforming bodies. A refused change leaves the scene as it was.
 
     Use a scene from one thread at a time.
     """
 
     def __init__(self) -> None:
-        self._bodies: dict[str, _Body] = {}
-        self._free_slots: list[int] = []
-        self._solver = Solver()
+        super().__init__()
         self._crowd = Crowd(self._solver)
         self._statistics = Statistics()
-        self._plans: dict[tuple[Pair, ...], Plan] = {}
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._bodies
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._bodies)
 
     @property
     def statistics(self) -> Statistics:
         """What the last query ran, and how much it had to test."""
         return self._statistics
-
-    def _body(self, name: str) -> _Body:
-        if not isinstance(name, str) or name not in self._bodies:
-            raise unknown_name("body", name, self._bodies)
-        return self._bodies[name]
-
-    def kind(self, name: str) -> Kind:
-        return self._body(name).geometry.kind
-
-    def add(
-        self, name: str, mesh: Mesh, rigid: bool = False, pose: ArrayLike | None = None
-    ) -> None:
-        """`pose` places the mesh's frame in the world, for rigid and deforming bodies alike."""
-        with naming(f"body {name!r}"):
-            if not isinstance(name, str):
-                raise ProximityError("a name must be text")
-            if name in self._bodies:
-                raise ProximityError("it is already in the scene; update or remove it")
-            check_mesh(mesh)
-            placed = np.eye(4) if pose is None else as_pose(pose)
-            geometry = rigid_geometry(mesh) if rigid else Geometry(mesh, rigid=False)
-        slot = self._free_slots.pop() if self._free_slots else len(self._bodies)
-        self._bodies[name] = _Body(slot, mesh, geometry, placed)
-        self._solver.place(slot, geometry, placed)
-
-    def update(
-        self,
-        name: str,
-        pose: ArrayLike | None = None,
-        vertices: ArrayLike | None = None,
-        mesh: Mesh | None = None,
-    ) -> None:
-        """Move a body, deform it, or give it new connectivity.
-
-        It keeps its kind, unless the new mesh states one.
-        """
-        body = self._body(name)
-        geometry = body.geometry
-        try:
-            placed = body.pose if pose is None else as_pose(pose)
-            if mesh is not None:
-                geometry = _replacement(geometry, mesh)
-            if vertices is not None and geometry.rigid:
-                raise ProximityError("it is rigid, so it takes a pose or a mesh, not vertices")
-            deformed = vertices is not None and geometry.move(vertices)
-        except ProximityError as error:  # `naming` would cost as much as the update itself.
-            raise ProximityError(f"body {name!r}: {error}") from None
-        if mesh is not None and geometry is not body.geometry:
-            body.mesh, body.field, body.surface = mesh, None, None
-        elif not deformed and (pose is None or placed.tobytes() == body.pose.tobytes()):
-            return
-        body.geometry, body.pose = geometry, placed
-        self._solver.place(body.slot, geometry, None if pose is None else placed)
-
-    def remove(self, name: str) -> None:
-        slot = self._body(name).slot
-        self._free_slots.append(slot)
-        self._solver.remove(slot)
-        del self._bodies[name]
-        self._plans.clear()
-
-    def set_field(self, name: str, field: DistanceField) -> None:
-        """Give a rigid body the field that `wrenches` uses, until its mesh changes."""
-        body = self._body(name)
-        same = field.mesh is body.mesh or (
-            np.array_equal(field.mesh.vertices, body.mesh.vertices)
-            and np.array_equal(field.mesh.triangles, body.mesh.triangles)
-        )
-        if not (body.geometry.rigid and same):
-            raise ProximityError(f"body {name!r}: a field must be of a rigid body's own mesh")
-        body.field = field
 
     def distances(
         self,
@@ -252,6 +161,78 @@ class Scene:
         a_to_b = np.eye(4) if a is b else inverted(b.pose) @ a.pose
         return Couple(a.geometry.shape, b.geometry.shape, a_to_b, b.pose, names)
 
+    def impacts(
+        self,
+        since: Snapshot,
+        pairs: Iterable[Pair] | None = None,
+        culling: str = "auto",
+        device: str = "auto",
+        *,
+        min_separation: float | Sequence[float] | Floats = 0.0,
+        growth: Mapping[str, float] | None = None,
+    ) -> list[Impact]:
+        """The first contact of each pair on the way from a snapshot to now, earliest first.
+
+        Poses move by screw motion, and vertices in straight lines. All pairs count, unless `pairs`
+        lists some; `min_separation` may then differ by pair. A body whose connectivity changed
+        is swept as both meshes, each grown by its entry in `growth`.
+        """
+        check_options("auto", culling, device)
+        grown = {
+            self._body(name).slot: as_length(by, "growth") for name, by in (growth or {}).items()
+        }
+        names = {body.slot: name for name, body in self._bodies.items()}
+        plan = None if pairs is None else self._plan(pairs, ("sweep", culling))
+        states = {
+            slot: self._states(names[slot], since) for slot in (plan.slots if plan else names)
+        }
+        self._statistics = Statistics()
+        if not states:
+            return []
+        step = Step(states, grown)
+        if plan is None:
+            separation = as_length(min_separation, "min_separation")
+            slots = pairs_in_reach(self._solver, step, names, separation)
+            plan = Plan(slots, [(names[a], names[b]) for a, b in slots])
+        separations = as_limits(min_separation, len(plan.names), "min_separation")
+        for extreme in (separations.min(initial=0.0), separations.max(initial=0.0)):
+            as_length(float(extreme), "min_separation")
+        found, self._statistics = sweep_pairs(
+            self._solver, plan, step, separations, culling, device
+        )
+        return found
+
+    def self_impacts(
+        self,
+        name: str,
+        since: Snapshot,
+        culling: str = "auto",
+        device: str = "auto",
+        *,
+        min_separation: float = 0.0,
+        first_only: bool = False,
+    ) -> SelfImpacts:
+        """As `proximity_monitor.self_impacts`, for a body on its way from a snapshot to now."""
+        check_choice("culling", culling, SELF_CULLINGS)
+        check_options("auto", "auto", device)
+        before, now = self._states(name, since)
+        if not now.continues(before):
+            raise ProximityError(
+                f"body {name!r}: its connectivity changed since the snapshot, so its vertices "
+                "have no paths; start from a later snapshot"
+            )
+        separation = as_length(min_separation, "min_separation")
+        found, self._statistics = sweep_itself(
+            now.geometry,
+            before.vertices,
+            separation,
+            bool(first_only),
+            culling,
+            device,
+            wait_for_colours=False,
+        )
+        return found
+
     def wrenches(
         self,
         pairs: Iterable[Pair],
@@ -286,23 +267,6 @@ class Scene:
         with naming(f"body {closest.body_a!r}"):
             return tool.field._wrench(tool.pose, tissue.surface, tissue.pose, law, closest)
 
-    def _slots(self, pairs: Iterable[Pair]) -> list[tuple[int, int]]:
-        for a, b in pairs:
-            if a == b:
-                raise ProximityError(f"body {a!r} cannot be paired with itself")
-        return [(self._body(a).slot, self._body(b).slot) for a, b in pairs]
-
-    def _plan(self, pairs: Iterable[Pair], options: tuple[str, str]) -> Plan:
-        names = as_pairs(pairs)
-        key = (*names, options)
-        plan = self._plans.get(key)
-        if plan is None:
-            plan = Plan(self._slots(names), names)
-            if len(self._plans) >= _KEPT_PLANS:
-                del self._plans[next(iter(self._plans))]
-            self._plans[key] = plan
-        return plan
-
 
 def distance(a: Mesh, b: Mesh, method: str = "auto") -> Proximity:
     """The signed distance between two meshes in one frame, named "a" and "b" in the result."""
@@ -310,11 +274,3 @@ def distance(a: Mesh, b: Mesh, method: str = "auto") -> Proximity:
     scene.add("a", a, rigid=True)
     scene.add("b", b, rigid=True)
     return scene.distances([("a", "b")], method=method)[0]
-
-
-def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
-    check_mesh(mesh)
-    kind = mesh.given_kind or old.kind
-    if old.rigid and mesh.kind is kind:
-        return rigid_geometry(mesh)
-    return Geometry(mesh, old.rigid, kind)

@@ -25,6 +25,11 @@ for name, x in (("a", 0), ("b", 3), ("c", 7)):
 assert abs(scene.nearest("voronoi", device="opencl")["c"].distance - 2 * MM) < 1e-12
 assert scene.self_distances("a", culling="voronoi", device="opencl").max() <= MM
 assert "Oclgrind" in scene.statistics.device
+
+layers = joined(sheet(6, cells=3), sheet(6, (0.3, 0.2, 1), cells=3))
+end = layers.vertices.copy()
+end[21, 2] = -MM
+assert abs(pm.self_impacts(layers, end, "chromatic", "opencl").times[0] - 0.5) < 1e-9
 """
 
 RACE = """

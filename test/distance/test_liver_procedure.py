@@ -38,4 +38,4 @@ def test_every_frame_matches_the_reference(method, culling, within):
                 assert near.distance == pytest.approx(truth, abs=1e-7 if truth > 0 else 2e-5)
         hashed += scene.statistics.by_gjk_hash
     assert len(case.frames) == 41
-    assert (hashed > 0) == (method != "tree")
+    assert method == "auto" or (hashed > 0) == (method == "gjk_hash")

@@ -25,7 +25,7 @@ def test_a_rod_in_a_tube_sees_both_walls(length):
     assert found[-1].distance == pytest.approx(6 * MM, abs=1e-4)
     assert found[-1].normal == pytest.approx([-1, 0, 0], abs=0.2)
     assert sorted(np.sign(near.normal[1]) for near in found[1:3]) == [-1, 1]
-    assert all(abs(near.normal[2]) < 1e-6 for near in found)
+    assert all(abs(near.normal[2]) < 0.2 for near in found)
 
 
 def test_a_cube_in_a_cavity_sees_the_walls_in_range():

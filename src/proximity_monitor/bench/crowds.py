@@ -46,12 +46,12 @@ def fragments(count: int, share: float) -> dict[str, Arrays]:
     return pieces
 
 
-def folded_cloth(triangles: int, phase: float) -> Mesh:
+def folded_cloth(triangles: int, phase: float, swing: float = 1.95) -> Mesh:
     """A square of cloth, 20 cm across, gathered into folds that come within an edge's length."""
     cells = max(4, round(math.sqrt(triangles / 2)))
     along, across = np.meshgrid(*[np.linspace(0, 1, cells + 1)] * 2, indexing="ij")
     # A curve whose heading swings past a right angle doubles back on itself.
-    heading = (1.95 + 0.1 * np.sin(5 * across + phase)) * np.sin(4 * math.tau * along)
+    heading = (swing + 0.1 * np.sin(5 * across + phase)) * np.sin(4 * math.tau * along)
     x, z = (np.cumsum(wave(heading), axis=0) / cells for wave in (np.cos, np.sin))
     vertices = 0.2 * np.stack([x, across, z], axis=-1).reshape(-1, 3)
     return Mesh(vertices, quads(np.arange(len(vertices), dtype=np.uint32).reshape(cells + 1, -1)))

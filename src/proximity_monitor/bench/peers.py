@@ -71,6 +71,27 @@ class FclBody:
         return float(self._fcl.distance(self._object, other._object))
 
 
+class IpcCloth:
+    """On all cores, with its linear tree and additive advancement."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        ipctk = self._ipctk = load("ipctk")
+        self._start, faces = (
+            np.asfortranarray(mesh.vertices.copy()),
+            mesh.triangles.astype(np.int32),
+        )
+        self._mesh = ipctk.CollisionMesh(self._start, ipctk.edges(faces), faces)
+
+    def free_step(self, end: Floats) -> float:
+        """A share of the step that is free of impacts."""
+        ipctk = self._ipctk
+        return float(
+            ipctk.compute_collision_free_stepsize(
+                self._mesh, self._start, end, 0.0, ipctk.LBVH(), ipctk.AdditiveCCD()
+            )
+        )
+
+
 def libigl_signed_distances(mesh: Mesh, points: Floats) -> Floats:
     """On all cores, with pseudonormals for the sign, which is libigl's fastest way."""
     igl = load("igl")

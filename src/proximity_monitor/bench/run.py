@@ -10,6 +10,7 @@ from pathlib import Path
 
 from proximity_monitor import __version__
 from proximity_monitor.bench.case import built_in_case, load_case
+from proximity_monitor.bench.cloth import cloth
 from proximity_monitor.bench.field_build import field_build
 from proximity_monitor.bench.nbody import breaking, crowd, scaling
 from proximity_monitor.bench.pair import pair, rigid
@@ -18,7 +19,7 @@ from proximity_monitor.bench.timing import Row
 from proximity_monitor.bench.within_one import folds
 from proximity_monitor.errors import ProximityError, check_choice
 
-_LINE = "{:<44}{:>11}{:>26}{:>9}{:>8}  {}"
+_LINE = "{:<48}{:>11}{:>26}{:>9}{:>8}  {}"
 
 
 def run_benchmark(
@@ -36,6 +37,7 @@ def run_benchmark(
         "breaking": breaking,
         "folds": folds,
         "scaling": scaling,
+        "cloth": lambda scale: cloth(scale, data),
         "field": field_build,
     }
     for name in names:
@@ -68,7 +70,7 @@ def _describe(row: Row) -> str:
         f"{row.peer} {1e3 * row.theirs:,.2f} ms",
         f"{row.ratio:.1f}x",
         "" if row.target is None else f"{row.target:g}x",
-        f"{'agree' if row.agrees else 'DIFFER'} ({row.difference:.0e} m)",
+        f"{'agree' if row.agrees else 'DIFFER'} ({row.difference:.0e})",
     )
     details = (
         f"{key}: {value:,.2f}" if isinstance(value, float) else f"{key}: {value}"

@@ -21,7 +21,7 @@ class Laps(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """One comparison. Times are medians, in seconds, and differences are in metres."""
+    """One comparison. Times are medians, in seconds."""
 
     workload: str
     ours: float
@@ -30,7 +30,7 @@ class Row:
     target: float | None
     """The ratio aimed for."""
     difference: float
-    """The largest between the two sides' answers."""
+    """The largest between the two sides' answers: metres, or a share of a step."""
     tolerance: float
     details: dict[str, float | str] = field(default_factory=dict)
 

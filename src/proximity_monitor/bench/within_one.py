@@ -1,4 +1,4 @@
-"""Folded cloth: each triangle's nearest neighbour. No peer does this, so it is the tree's match."""
+"""Folded cloth: each triangle's nearest neighbour. No peer does this, so the tree is one."""
 
 from collections.abc import Callable, Iterator
 

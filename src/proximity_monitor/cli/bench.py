@@ -8,7 +8,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     """Add the `bench` subcommand."""
     parser = subparsers.add_parser(
         "bench",
-        help="time the engines beside Coal, FCL and libigl",
+        help="time the engines beside the fastest other libraries",
         description="Time each workload beside its fastest peer, and compare their answers. "
         "Needs the `bench` extra. Exits with 1 if any answers differ.",
     )
@@ -16,7 +16,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help="pair, procedure, rigid, crowd, breaking, folds, scaling or field (default: all)",
+        help="pair, procedure, rigid, crowd, breaking, folds, scaling, cloth or field (default: all)",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiply the generated workloads' sizes by this"
@@ -25,7 +25,10 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "--case", type=Path, metavar="FILE", help="the procedure to run (default: the demo's)"
     )
     parser.add_argument(
-        "--data", type=Path, metavar="DIR", help="where the case's paths start (default: beside it)"
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="where the case's paths start, and where ccd/frames is",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     parser.set_defaults(run=_run)

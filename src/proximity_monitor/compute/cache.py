@@ -15,8 +15,10 @@ from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
 
-_KERNEL_FOLDERS = ("compute", "geometry", "distance", "nbody", "field")
-"""In import order: a kernel calls only into its own folder and those before it."""
+_EXACT = ("compute", "geometry", "distance", "nbody", "ccd")
+_CALLS = {name: _EXACT[: place + 1] for place, name in enumerate(_EXACT)}
+"""For each folder of kernels, the folders that they may call into."""
+_CALLS["field"] = (*_CALLS["geometry"], "field")
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ def is_writable() -> bool:
 def source_digest(folder: str) -> str:
     """A hash of all the source that the kernels of the package's `folder` can depend on."""
     digest = sha256((_PACKAGE / "results.py").read_bytes())
-    for name in _KERNEL_FOLDERS[: _KERNEL_FOLDERS.index(folder) + 1]:
+    for name in _CALLS[folder]:
         for path in sorted((_PACKAGE / name).glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

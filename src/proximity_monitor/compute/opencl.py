@@ -79,6 +79,11 @@ class Device:
         allowed = min(_MAX_GROUP, *(k.get_work_group_info(limit, self._handle) for k in kernels))
         return 1 << (int(allowed).bit_length() - 1)
 
+    def launch(self, kernel: Any, items: int, *arguments: object) -> None:
+        """Run at least `items` work-items, in whole groups."""
+        size = self.group_size(kernel)
+        kernel(self.queue, (-(-items // size) * size,), (size,), *arguments)
+
     def upload(self, array: Any) -> Any:
         flags = self.cl.mem_flags
         return self.cl.Buffer(self.context, flags.READ_ONLY | flags.COPY_HOST_PTR, hostbuf=array)

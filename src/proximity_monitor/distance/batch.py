@@ -34,6 +34,7 @@ from proximity_monitor.distance.search import (
 )
 from proximity_monitor.distance.sign import (
     BEYOND,
+    CUT_SHORT,
     Answer,
     Precision,
     apart,
@@ -54,6 +55,7 @@ from proximity_monitor.geometry.shape import (
     sketch,
 )
 from proximity_monitor.geometry.vectors import (
+    NOWHERE,
     Transform,
     apply,
     greater,
@@ -198,6 +200,8 @@ class Query(NamedTuple):
     """(p,): the row of the same two bodies the other way round, or -1."""
     method: int
     neighbours: Neighbours
+    depths: bool = True
+    """If not, a pair that may overlap is only marked, by a distance of minus infinity."""
 
 
 @inline
@@ -263,7 +267,9 @@ def _solve_pair(
             bodies.fresh[slot_b] and not has_tree(b)
         )
         small = len(a.triangles) + len(b.triangles) <= _SMALL and not planted
-        if query.method == GJK_HASH or (query.method == AUTO and (fresh or small) and not resumed):
+        if not resumed and (
+            query.method == GJK_HASH or (query.method == AUTO and (fresh or small))
+        ):
             surface, hashed = by_hashing(a, b, a_to_b, surface, precision, query.method, counts)
             route, outside = (BY_GJK_HASH, True) if hashed else (route, outside)
     elif not (outside or planted):  # Far cheaper than what the inside test would have to build.
@@ -286,9 +292,12 @@ def _solve_pair(
             answer = apart(surface, precision.error)
         meet = surface.triangle_a >= 0 and surface.distance <= precision.error
         if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, scratch.stack)):
-            if not planted:
+            if not query.depths:
+                answer = Answer(bound_only(-math.inf), NOWHERE, precision.error, int64(CUT_SHORT))
+            elif not planted:
                 return False
-            answer = signed(a, b, a_to_b, surface, precision, scratch)
+            else:
+                answer = signed(a, b, a_to_b, surface, precision, scratch)
 
     counts[route] += 1
     _record(pairs, pair, a, b, b_to_world, answer)

@@ -1,5 +1,6 @@
 """Turns users' arrays into the one layout that kernels are compiled for, or says what is wrong."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ RIGID_TOLERANCE = 1e-5
 """How far a rotation may be from orthonormal: room for float32 and for six printed digits."""
 
 
-def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except (TypeError, ValueError) as error:
@@ -25,9 +26,15 @@ def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     return array
 
 
+def as_length(value: float, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= value <= MAX_COORDINATE):
+        raise ProximityError(f"{what} must be a finite length of at least 0, not {value!r}")
+    return float(value)
+
+
 def as_rows(values: ArrayLike, what: str) -> Floats:
     """`values` as contiguous float64 of shape (n, 3). May share memory with them."""
-    array = _numbers(values, what)
+    array = as_numbers(values, what)
     if array.size == 0:
         return np.empty((0, 3))
     if array.ndim != 2 or array.shape[1] != 3:
@@ -55,7 +62,7 @@ def bad_points(points: Floats, what: str) -> ProximityError:
 
 def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
     """A copy of `values` as uint32 of shape (m, 3), every index below `vertex_count`."""
-    array = _numbers(values, "triangles")
+    array = as_numbers(values, "triangles")
     if array.size == 0 or vertex_count == 0:
         raise ProximityError(
             f"the mesh is empty: it has {vertex_count} vertices and {array.size // 3} triangles"
@@ -75,7 +82,7 @@ def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
 
 def as_pose(values: ArrayLike) -> Floats:
     """A copy of `values` as a 4x4 rigid transform whose rotation is orthonormal to rounding."""
-    array = _numbers(values, "a pose")
+    array = as_numbers(values, "a pose")
     if array.shape != (4, 4):
         raise ProximityError(f"a pose must have shape (4, 4), not {array.shape}")
     pose = np.array(array, dtype=np.float64, order="C")

@@ -19,9 +19,10 @@ from proximity_monitor.geometry.topology import (
     SHADOWED,
     Topology,
     analyse,
+    bare,
     loop_area,
 )
-from proximity_monitor.geometry.tree import NO_TREE, Tree, build_tree, refit
+from proximity_monitor.geometry.tree import NO_TREE, Tree, build_tree, fitted_to, refit
 from proximity_monitor.geometry.vectors import (
     UNTURNED,
     Vec,
@@ -134,6 +135,27 @@ def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state
 
 
 @kernel
+def moved_to(shape: Shape, vertices: Floats) -> Shape:
+    """A shape that has a tree, as it would be with other vertices."""
+    state, tree = shape.state.copy(), fitted_to(shape.tree, vertices)
+    _measure(vertices, shape.used, state)
+    state[UNFITTED] = 0.0
+    return Shape(
+        vertices,
+        shape.triangles,
+        shape.owners,
+        shape.welded,
+        shape.weights,
+        shape.used,
+        shape.seeds,
+        shape.rim,
+        shape.rule,
+        state,
+        tree,
+    )
+
+
+@kernel
 def sketch(vertices: Floats, triangles: Indices) -> Shape:
     """A shape that is good for surface searches only, and that has no `seeds`, to say so."""
     owners, state = np.empty(len(triangles), np.uint32), np.zeros(_STATE_SIZE)
@@ -163,9 +185,19 @@ class Geometry:
         """Whether this connectivity has been queried before, and so may deserve a tree."""
         self.unanalysed: Mesh | None = mesh
         self.given_kind = kind or mesh.given_kind
+        self.own_triangles = len(mesh.triangles)
+        """Those of the shape that are not caps."""
         self._first_girth = 0.0
         if rigid:  # These are shared through `_RIGID`, whose values must not hold their keys.
             self._analyse(mesh)
+
+    @classmethod
+    def bare(cls, mesh: Mesh) -> "Geometry":
+        """A deforming body that is never analysed. See `topology.bare`."""
+        geometry = cls(mesh, rigid=False, kind=Kind.SHEET)
+        geometry.unanalysed = None
+        geometry._adopt(mesh.vertices.copy(), bare(mesh.triangles.copy()))
+        return geometry
 
     @property
     def shape(self) -> Shape:
@@ -180,7 +212,7 @@ class Geometry:
         return self.given_kind or self._topology.kind
 
     def _analyse(self, mesh: Mesh) -> None:
-        vertices, self.own_triangles = mesh.vertices.copy(), len(mesh.triangles)
+        vertices = mesh.vertices.copy()
         self.unanalysed = None
         if self.given_kind is mesh.given_kind:
             self._adopt(vertices, mesh._topology)

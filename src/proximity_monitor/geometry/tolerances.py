@@ -21,6 +21,9 @@ DEPTH_GAP = DEPTH_ERROR / 2
 DEPTH_GAP_RATIO = 1e-3
 """...or this share of the smaller body's size, if that is less."""
 
+IMPACT_GAP = 2e-7
+"""A curved path is followed this closely where it makes an impact."""
+
 WELD = 1e-6
 """Vertices on open edges are one vertex within this ratio to the mesh's size."""
 

@@ -79,8 +79,31 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
     )
 
 
+def bare(triangles: Indices) -> Topology:
+    """A sheet taken as it is, for a query that asks neither about sides nor about pieces."""
+    owners, used = np.arange(len(triangles), dtype=np.uint32), _used(triangles)
+    weights = np.ones(len(triangles), np.int64)
+    return Topology(
+        Kind.SHEET,
+        NO_INSIDE,
+        triangles,
+        owners,
+        triangles,
+        weights,
+        used,
+        _NO_TWINS,
+        0.0,
+        owners,
+        _NO_RIM,
+    )
+
+
+def _used(triangles: Indices) -> Indices:
+    return np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+
+
 def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
-    used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+    used = _used(triangles)
     areas = triangle_areas(vertices, triangles)
     same, crack, patches = _weld(vertices, triangles, used, areas)
     welded = same[triangles]

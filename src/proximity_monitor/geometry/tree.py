@@ -117,6 +117,21 @@ def refit(tree: Tree, vertices: Floats) -> float:
     return girth
 
 
+@kernel
+def fitted_to(tree: Tree, vertices: Floats) -> Tree:
+    """The same tree, with aligned boxes of its own around other vertices."""
+    other = Tree(
+        tree.nodes,
+        np.empty(tree.bounds.shape),
+        tree.axes[:0],
+        tree.order,
+        tree.leaf_vertices,
+        tree.corners,
+    )
+    refit(other, vertices)
+    return other
+
+
 @inner
 def _select(centres: Floats, order: Indices, axis: int, first: int, last: int, nth: int) -> None:
     """Hoare's selection: put the rows first..last that are lowest on `axis` before row `nth`."""

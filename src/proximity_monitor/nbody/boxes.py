@@ -157,3 +157,33 @@ def candidates(
         pairs[pair, 0] = pairs[pair, 2] = others[pair] >> 32
         pairs[pair, 1], gaps[pair] = others[pair] & 0xFFFFFFFF, math.sqrt(gaps[pair])
     return pairs, gaps[:total]
+
+
+@kernel
+def overlapping(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> Ints:
+    """Places in `slots`, two by two, of the bodies whose padded boxes overlap."""
+    boxes, anchors = _world_boxes(shapes, poses, slots)
+    for body in range(len(slots)):
+        for axis in range(3):
+            boxes[body, LOW + axis] -= pads[body]
+            boxes[body, HIGH + axis] += pads[body]
+    nodes, order = split_points(anchors, int64(_LEAF))
+    bounds, stack = _node_boxes(nodes, order, boxes), np.empty(MAX_STACK, np.int64)
+    found, size = np.empty(0, np.int64), 0
+    for body in range(len(slots)):
+        found = with_room(found, size + 2 * len(slots))
+        stack[0], waiting = 0, 1
+        while waiting:
+            waiting -= 1
+            node, child = stack[waiting], int64(nodes[stack[waiting], CHILD])
+            if squared_box_gap(boxes, body, bounds, node) > 0.0:
+                continue
+            if child:
+                stack[waiting], stack[waiting + 1], waiting = child, child + 1, waiting + 2
+            for place in range(nodes[node, START], 0 if child else nodes[node, END]):
+                if (
+                    order[place] > body
+                    and not squared_box_gap(boxes, body, boxes, order[place]) > 0.0
+                ):
+                    found[size], found[size + 1], size = body, order[place], size + 2
+    return found[:size]

@@ -1,0 +1,1 @@
+"""Continuous collision detection: what touches what between two samples, and when."""
