@@ -1,3 +1,5 @@
+import copy
+import pickle
 import subprocess
 import sys
 
@@ -166,3 +168,22 @@ def test_the_distance_function_survives_the_import_of_its_folder():
     script = "import proximity_monitor.distance.gjk, proximity_monitor as pm; print(pm.distance)"
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert printed.stdout.startswith("<function distance")
+
+
+def test_a_copied_mesh_is_read_only_too():
+    for mesh in (
+        copy.deepcopy(cube(2, kind="cavity")),
+        pickle.loads(pickle.dumps(cube(2, kind="cavity"))),
+    ):
+        assert mesh.kind == "cavity" and not mesh.vertices.flags.writeable
+
+
+def test_arguments_of_the_wrong_type(scene):
+    for call in (
+        lambda: scene.set_field("tool", None),
+        lambda: scene.wrenches(PAIR, None),
+        lambda: scene.contacts("tool", "organ", closest=3),
+        lambda: scene.distances(PAIR, within=10**400),
+    ):
+        with pytest.raises(pm.ProximityError):
+            call()

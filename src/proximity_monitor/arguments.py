@@ -37,7 +37,7 @@ def as_limits(within: float | Sequence[float] | Floats, count: int, what: str = 
         return limits
     try:
         limits[:] = within
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         limits = np.array([math.nan])
     if np.isnan(limits).any():
         raise ProximityError(

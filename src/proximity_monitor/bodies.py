@@ -66,7 +66,7 @@ class Bodies:
         self._plans: dict[tuple[Pair, ...], Plan] = {}
 
     def __contains__(self, name: object) -> bool:
-        return name in self._bodies
+        return isinstance(name, str) and name in self._bodies
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._bodies)
@@ -136,6 +136,8 @@ class Bodies:
     def set_field(self, name: str, field: DistanceField) -> None:
         """Give a rigid body the field that `wrenches` uses, until its mesh changes."""
         body = self._body(name)
+        if not isinstance(field, DistanceField):
+            raise ProximityError(f"body {name!r}: expected a DistanceField, not {field!r}")
         same = field.mesh is body.mesh or (
             np.array_equal(field.mesh.vertices, body.mesh.vertices)
             and np.array_equal(field.mesh.triangles, body.mesh.triangles)

@@ -33,6 +33,7 @@ from proximity_monitor.results import (
     SelfImpacts,
     SelfProximity,
     Statistics,
+    Status,
 )
 
 
@@ -69,12 +70,27 @@ class Scene(Bodies):
         With `always_nearest`, the nearest pair of each second body is exact however far it is.
         With `drop_beyond`, the pairs that have only a bound are left out.
         """
+        return self._distances(pairs, within, method, culling, device, always_nearest, drop_beyond)[
+            1
+        ]
+
+    def _distances(
+        self,
+        pairs: Iterable[Pair],
+        within: float | Sequence[float] | Floats,
+        method: str,
+        culling: str,
+        device: str,
+        always_nearest: bool,
+        drop_beyond: bool,
+    ) -> tuple[NDArray[np.int64], list[Proximity]]:
+        """Also each result's row in `pairs`."""
         check_options(method, culling, device)
         plan = self._plan(pairs, (method, culling))
         limits = as_limits(within, len(plan.names))
         if not plan.names:
             self._statistics = Statistics()
-            return []
+            return np.empty(0, np.int64), []
         query = plan.query(limits, method, always_nearest)
         self._statistics = solve_pairs(self._solver, plan, query, culling, device)
         return plan.results(query, drop_beyond)
@@ -148,7 +164,12 @@ class Scene(Bodies):
         if not isinstance(count, Integral) or count < 1:
             raise ProximityError(f"count must be a whole number of at least 1, not {count!r}")
         limit = as_limit(within)
-        closest = closest or self.distances([(a, b)], limit)[0]
+        if closest is not None and not (
+            isinstance(closest, Proximity) and (closest.body_a, closest.body_b) == (a, b)
+        ):
+            raise ProximityError(f"closest must be the Proximity of {a!r} and {b!r}")
+        if closest is None or closest.status is Status.BEYOND:
+            closest = self.distances([(a, b)], limit)[0]
         if closest.distance > limit:
             return []
         return contacts(self._couple(a, b), closest, limit, count, self._solver.scratch)
@@ -249,15 +270,16 @@ class Scene(Bodies):
         """
         pairs = as_pairs(pairs)
         laws = [laws] * len(pairs) if isinstance(laws, PenaltyLaw) else laws
-        if len(laws) != len(pairs) or not all(isinstance(law, PenaltyLaw) for law in laws):
+        listed = isinstance(laws, Sequence) and len(laws) == len(pairs)
+        if not (listed and all(isinstance(law, PenaltyLaw) for law in laws)):
             raise ProximityError(f"expected one PenaltyLaw, or one for each of {len(pairs)} pairs")
         limits = np.maximum(as_limits(within, len(pairs)), [law.margin for law in laws])
-        found = self.distances(
-            pairs, limits, method, always_nearest=always_nearest, drop_beyond=drop_beyond
+        rows, found = self._distances(
+            pairs, limits, method, "auto", "auto", always_nearest, drop_beyond
         )
-        if drop_beyond:
-            laws = [laws[pairs.index((near.body_a, near.body_b))] for near in found]
-        return [self._wrench(closest, law) for closest, law in zip(found, laws, strict=True)]
+        return [
+            self._wrench(near, laws[row]) for row, near in zip(rows.tolist(), found, strict=True)
+        ]
 
     def _wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
         tool, tissue = self._bodies[closest.body_a], self._bodies[closest.body_b]

@@ -221,3 +221,12 @@ def test_bad_input_is_an_error_and_never_no_impact():
     ):
         with pytest.raises(pm.ProximityError, match=cause):
             scene.impacts(**options)
+
+
+def test_going_in_or_out_through_a_hole_is_an_impact(sweep):
+    whole = cube(20)
+    cup = pm.Mesh(
+        whole.vertices, whole.triangles[whole.vertices[whole.triangles, 0].min(axis=1) < 0], "solid"
+    )
+    assert sweep(cube(2), at(12), at(10), cup)[0].time == pytest.approx(0.5)
+    assert sweep(cube(2), at(10), at(12), cup)[0].time == 0

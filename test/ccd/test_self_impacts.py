@@ -51,7 +51,7 @@ def test_culling_loses_nothing(seed):
         sheet(12, cells=6), sheet(9, (1, 0.5, 0.6), cells=5), ball(2, (9, 0, 0), splits=1)
     )
     mesh = moved(mesh, random_pose(rng, 1e5 * (seed % 2))) if seed > 2 else mesh
-    shake = rng.normal(size=mesh.vertices.shape) * [0.25, 0.5, 1.5][seed % 3] * MM
+    shake = rng.normal(size=mesh.vertices.shape) * [0.35, 0.6, 1.5][seed % 3] * MM
     end = mesh.vertices + shake + rng.normal(size=3) * 0.1
     separation = 0.1 * MM * (seed % 4 == 3)
     truth = every_pair_of_features(mesh, end, separation)
@@ -104,13 +104,12 @@ def test_a_cut_mesh_is_right_at_once_and_is_coloured_later():
     end[63, 2] = -MM
     scene.update("tissue", vertices=end)
     truth = every_pair_of_features(layers, end, 0.0)
-    for step in range(10_000):
-        assert keys(scene.self_impacts("tissue", before, "chromatic", "cpu")) == pytest.approx(
-            truth
-        )
-        if scene.statistics.colours:
-            break
-    assert step > 0 and 6 <= scene.statistics.colours <= 11
+    colours = []
+    while not any(colours) and len(colours) < 10_000:
+        found = scene.self_impacts("tissue", before, "chromatic", "cpu")
+        assert keys(found) == pytest.approx(truth)
+        colours.append(scene.statistics.colours)
+    assert colours[0] == 0 and 6 <= colours[-1] <= 11
 
 
 def test_a_mesh_that_shrinks_to_a_point_gives_up_on_the_safe_side(monkeypatch):

@@ -157,3 +157,28 @@ def test_a_tube_is_free_along_its_bore(distance):
 def test_unused_vertices_are_ignored(distance):
     stray = pm.Mesh(np.vstack([[0.0045, 0, 0], cube(2).vertices]), cube(2).triangles + 1)
     assert distance(stray, cube(2, 6)).distance == pytest.approx(4 * MM)
+
+
+def cup():
+    """A cube(20) whose +x face is missing."""
+    whole = cube(20)
+    return pm.Mesh(
+        whole.vertices, whole.triangles[whole.vertices[whole.triangles, 0].min(axis=1) < 0], "solid"
+    )
+
+
+def test_a_hole_closes_the_inside_but_is_not_surface(distance):
+    assert distance(cube(2, 12), cup()).distance == pytest.approx(np.hypot(1, 9) * MM)
+    # It reaches in through the hole, and touches no triangle.
+    assert distance(box((30, 2, 2), (22, 0, 0)), cup()).distance == pytest.approx(
+        -3 * MM, abs=DEPTH
+    )
+
+
+def test_a_cap_that_another_part_may_bury_is_no_way_out(distance):
+    parts = joined(cup(), box(40, (20, 0, 0)), kind="solid")
+    assert distance(cube(2, 9), parts).distance == pytest.approx(-10 * MM, abs=DEPTH)
+    parts = joined(cup(), cube(2, -50), kind="solid")
+    assert distance(box((30, 2, 2), (24, 4, 0)), parts).distance == pytest.approx(
+        -7 * MM, abs=DEPTH
+    )

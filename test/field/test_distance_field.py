@@ -3,7 +3,7 @@ import pytest
 from support import brute_force
 from support.devices import device as device
 from support.liver_case import load_liver_case
-from support.shapes import MM, ball, box, cube, lump, moved, pose, random_pose, rod, sheet
+from support.shapes import MM, ball, box, cube, lump, moved, pose, random_pose, rod, sheet, soup
 
 import proximity_monitor as pm
 
@@ -138,3 +138,28 @@ def test_the_cache_goes_by_content_and_survives_damage(tmp_path, monkeypatch):
         assert middle(8) == pytest.approx(-4, abs=0.45)
         assert len(stored.read_bytes()) == len(whole)
         assert stored.read_bytes() != damaged
+
+
+def test_beside_a_hole_samples_are_to_the_real_triangles(device):
+    holed = pm.Mesh(cube(10).vertices, cube(10).triangles[1:], "solid")
+    field, points = (
+        pm.DistanceField(holed, 0.25 * MM, device),
+        around(cube(10), np.random.default_rng(0), MM),
+    )
+    whole = brute_force.signed_points(cube(10), points)
+    truth = np.where(whole < 0, whole, np.abs(brute_force.signed_points(holed, points)))
+    assert field.sample(points) == pytest.approx(truth, abs=field.error)
+
+
+def test_an_answer_does_not_depend_on_the_mesh_before():
+    field, corners = pm.DistanceField(cube(10), 0.25 * MM, "cpu"), brute_force.corners(cube(100))
+    field.closest(soup(corners + np.arange(12)[:, None, None], kind=None))
+    assert field.closest(soup(corners, kind=None)).distance == pytest.approx(-0.045, abs=1e-5)
+    scene, floor = pm.Scene(), cube(100, -54)
+    scene.add("tool", field.mesh, rigid=True)
+    scene.set_field("tool", field)
+    scene.add("floor", floor)
+    for vertices in (floor.vertices, floor.vertices * (1, -1, 1)):
+        scene.update("floor", vertices=vertices)
+        (felt,) = scene.wrenches([("tool", "floor")], pm.PenaltyLaw(500))
+        assert felt.force == pytest.approx([0.5, 0, 0], abs=0.02)

@@ -89,3 +89,20 @@ def test_a_scene_gives_the_same_wrench_for_a_posed_structure(device):
     assert felt.force == pytest.approx(placed[:3, :3] @ [0, 0, 0.25], abs=0.01)
     with pytest.raises(pm.ProximityError, match="own mesh"):
         scene.set_field("floor", field)
+
+
+def test_a_field_too_coarse_for_its_body_is_not_reliable():
+    field = pm.DistanceField(cube(10), 5 * MM, "cpu")
+    assert not field.wrench(floor(), LAW, pose((0, 0, 4))).reliable
+
+
+def test_each_pair_has_its_own_law_and_a_wide_margin_coarsens_nothing_else():
+    field, scene = pm.DistanceField(cube(10), device="cpu"), pm.Scene()
+    cell = field.cell
+    scene.add("tool", field.mesh, rigid=True, pose=pose((0, 0, 4)))
+    scene.add("floor", floor())
+    scene.set_field("tool", field)
+    laws = [pm.PenaltyLaw(1, margin=0.05), LAW, pm.PenaltyLaw(50)]
+    felt = scene.wrenches([("tool", "floor")] * 3, laws, drop_beyond=True)
+    assert [each.force[2] for each in felt[1:]] == pytest.approx([0.5, 0.05], rel=0.04)
+    assert field.cell == cell

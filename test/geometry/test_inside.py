@@ -47,6 +47,9 @@ def test_nothing_is_inside_the_atlas_liver_beyond_its_hull_and_its_middle_is():
     beyond = brute_force.signed_points(pm.Mesh(hull.vertices, hull.faces), points) > 0
     inside = signed(liver, points) < 0
     assert not (inside & beyond).any()
+    assert np.abs(signed(liver, points)) == pytest.approx(
+        np.abs(brute_force.signed_points(liver, points)), abs=1e-7
+    )
     assert 1.2e-3 < inside.mean() * np.prod(high - low + 0.08) < 2.2e-3  # A liver, in m³.
 
 
@@ -63,9 +66,13 @@ def test_damaged_meshes_keep_their_inside(seed):
         soup(flipped, kind=None),
         soup(corners + rng.normal(size=corners.shape) * 1e-10, kind=None),
         soup(np.concatenate([corners, flipped[::3], corners[::5, [0, 0, 1]]]), kind=None),
-        without(whole, np.arange(len(corners)) % 97 == 0),
     ):
         assert signed(mesh, points) == pytest.approx(truth, abs=1e-9)
+    holed = without(whole, np.arange(len(corners)) % 97 == 0)
+    to_triangles = np.abs(brute_force.signed_points(holed, points))
+    assert signed(holed, points) == pytest.approx(
+        np.where(truth < 0, truth, to_triangles), abs=1e-9
+    )
 
 
 def test_parts_that_share_a_face_or_an_edge():
@@ -89,4 +96,24 @@ def test_a_gap_in_a_scan_is_not_a_way_through():
     scan = sheet(30, cells=5)
     middle = np.abs(brute_force.corners(scan).mean(axis=1)).max(axis=1) < 3 * MM
     holed = without(scan, middle, "one_sided")
-    assert signed(holed, [[0, 0, -MM], [0, 0, MM]]) == pytest.approx([-MM, MM])
+    assert signed(holed, [[0, 0, -MM], [0, 0, MM]]) == pytest.approx([-MM, 10**0.5 * MM])
+
+
+@pytest.mark.parametrize("crack", [1e-7, 1e-6, 1e-5])
+@pytest.mark.parametrize("kind", [None, "solid"])
+def test_hairline_cracks_do_not_empty_a_solid(crack, kind):
+    for whole in (cube(100), ball(50)):
+        corners = brute_force.corners(whole)
+        cracked = soup(
+            corners + np.random.default_rng(0).uniform(-crack, crack, corners.shape), kind
+        )
+        points = [[0, 0, 0], [0.01, 0.02, 0], [0.08, 0, 0]]
+        assert signed(cracked, points) == pytest.approx(
+            brute_force.signed_points(whole, points), abs=1e-4
+        )
+
+
+def test_behind_a_scan_whose_other_half_is_steep():
+    x, y, _ = (flat := sheet(100, cells=10)).vertices.T
+    scan = pm.Mesh(np.c_[x, y, 5 * np.maximum(x, 0)], flat.triangles, "one_sided")
+    assert signed(scan, [[-0.04, 0, -0.02], [-0.04, 0, 0.02]]) == pytest.approx([-0.02, 0.02])

@@ -169,8 +169,6 @@ def test_an_unchanged_crowd_costs_nothing():
 
 
 def test_an_open_mesh_is_capped_before_its_first_query():
-    cup = pm.Mesh(cube(20).vertices, cube(20).triangles[1:], "solid")
+    holed = pm.Mesh(cube(20).vertices, cube(20).triangles[1:], "solid")
     for culling in ("boxes", "voronoi"):
-        for place in brute_force.corners(cube(22)).mean(axis=1):
-            scene = filled([cup, box(0, place / MM)])
-            assert scene.nearest(culling)["1"].distance == pytest.approx(MM)
+        assert filled([holed, cube(2)]).nearest(culling)["1"].distance == close(-9 * MM)

@@ -112,3 +112,22 @@ def test_a_fold_that_pokes_through_its_own_cloth():
     cloth = pm.Mesh(np.c_[np.abs(x), y + 3e-4 * (x > 0), 0.002 * (x > 0) - bump], flat.triangles)
     (region,) = own_regions(cloth)
     assert np.abs(region.separation) / MM == pytest.approx([0, 0, 1], abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "host", [cube(20), ball(30, kind="cavity"), sheet(100, kind="one_sided", cells=4)], ids=repr
+)
+def test_a_separation_never_buries_the_body(host):
+    rng, checked = np.random.default_rng(0), 0
+    for _ in range(40):
+        tool = moved(ball(14, splits=1), random_pose(rng, 18))
+        scene = pm.Scene()
+        scene.add("a", tool)
+        scene.add("b", host)
+        found = scene.penetrations("a", "b")
+        assert bool(found) == (pm.distance(tool, host).distance < 0)
+        if len(found) == 1 and found[0].status == pm.Status.EXACT:
+            after = pm.Mesh(tool.vertices + found[0].separation, tool.triangles)
+            assert pm.distance(after, host).distance >= 0
+            checked += 1
+    assert checked > 15

@@ -67,11 +67,12 @@ class Step:
             else farthest_move(before.vertices, now.vertices)
             for slot, (before, now) in states.items()
         ]
-        poses = (np.array([state.pose for state in side]) for side in (befores, nows))
+        start, end = (np.array([state.pose for state in side]) for side in (befores, nows))
         self.travel = np.zeros(max(states) + 1)
         """By slot: how far the body can have been from where it is now."""
         self.travel[list(states)] = travels(
-            *poses,
+            start,
+            end,
             np.array([max(before.radius, now.radius) for before, now in states.values()]),
             np.array(drifts),
         )
@@ -191,6 +192,6 @@ def _entry_from_the_side(
     """A body can get behind a one-sided surface without meeting it. When is not known, so 0."""
     if contact.time < math.inf:
         return contact
-    ends = [body._replace(start=body.end, start_pose=body.end_pose) for body in (a, b)]
-    ended = first_impact(*ends, search, NO_SIEVE, solver.scratch)
+    a, b = (body._replace(start=body.end, start_pose=body.end_pose) for body in (a, b))
+    ended = first_impact(a, b, search, NO_SIEVE, solver.scratch)
     return ended._replace(status=Status.CUT_SHORT)

@@ -28,7 +28,7 @@ from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.search import Scratch, bound_only
 from proximity_monitor.distance.sign import CUT_SHORT, EXACT, may_nest, precision_of, signed
 from proximity_monitor.distance.tree_search import search_trees
-from proximity_monitor.geometry.shape import Shape, fit_boxes, moved_to
+from proximity_monitor.geometry.shape import Shape, fit_boxes, moved_to, sealed
 from proximity_monitor.geometry.tolerances import IMPACT_GAP, ROUNDING
 from proximity_monitor.geometry.topology import EXCLUDED, SHADOWED
 from proximity_monitor.geometry.triangles import (
@@ -143,14 +143,16 @@ def _at_start(a: Moving, b: Moving, separation: float, scratch: Scratch) -> Cont
     """A contact at time 0 if the bodies start within `separation`, or one inside the other."""
     fit_boxes(a.shape)
     fit_boxes(b.shape)
-    first = a.shape if a.rigid else moved_to(a.shape, a.start)
-    second = b.shape if b.rigid else moved_to(b.shape, b.start)
+    first = sealed(a.shape if a.rigid else moved_to(a.shape, a.start), True)
+    second = sealed(b.shape if b.rigid else moved_to(b.shape, b.start), True)
     a_to_world, b_to_world = transform_of(a.start_pose), transform_of(b.start_pose)
     a_to_b = relative(a_to_world, b_to_world)
     precision = precision_of(first, second, norm(a_to_world[1]) + norm(b_to_world[1]))
     limit, root = max(separation, precision.error), int64(0)
     near = search_trees(first, second, a_to_b, bound_only(limit), precision.rounding, scratch, root)
-    nested = may_nest(first, second, a_to_b, scratch.stack) and not near.distance <= precision.error
+    nested = (
+        may_nest(first, second, a_to_b, precision, scratch) and not near.distance <= precision.error
+    )
     if nested:
         near = search_trees(
             first, second, a_to_b, bound_only(math.inf), precision.rounding, scratch, root

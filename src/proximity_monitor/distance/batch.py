@@ -50,8 +50,10 @@ from proximity_monitor.geometry.shape import (
     Shape,
     bounds_of,
     fit_boxes,
+    has_openings,
     has_tree,
     is_unbounded,
+    sealed,
     sketch,
 )
 from proximity_monitor.geometry.vectors import (
@@ -201,7 +203,7 @@ class Query(NamedTuple):
     method: int
     neighbours: Neighbours
     depths: bool = True
-    """If not, a pair that may overlap is only marked, by a distance of minus infinity."""
+    """If not, caps count as surface, and a pair that may overlap only gets minus infinity."""
 
 
 @inline
@@ -236,6 +238,12 @@ def _culled_search(
     return past_limit(limit, limit), route if limit <= reach[pair] else -1
 
 
+@inline
+def _is_simple(shape: Shape) -> bool:
+    """Whether its inside test can do without a tree."""
+    return 0 < len(shape.seeds) <= _FEW_SEEDS and not has_openings(shape)
+
+
 @inner
 def _solve_pair(
     a: Shape,
@@ -248,6 +256,7 @@ def _solve_pair(
     scratch: Scratch,
 ) -> bool:
     """Fill one row of `pairs`, or return False if that needs a tree which is not built."""
+    a, b = sealed(a, not query.depths), sealed(b, not query.depths)
     slot_a, slot_b, memory = pairs.bodies[pair, 0], pairs.bodies[pair, 1], pairs.memory
     a_to_world, b_to_world = transform_of(bodies.poses[slot_a]), transform_of(bodies.poses[slot_b])
     a_to_b, counts = relative(a_to_world, b_to_world), scratch.counts
@@ -281,8 +290,7 @@ def _solve_pair(
     if route < 0 or unbounded or not outside:
         fit_boxes(a)
         fit_boxes(b)
-        few_seeds = 0 < len(a.seeds) <= _FEW_SEEDS and 0 < len(b.seeds) <= _FEW_SEEDS
-        if not planted and (route < 0 or not few_seeds):
+        if not planted and (route < 0 or not (_is_simple(a) and _is_simple(b))):
             return False
         if route < 0:
             surface, route = (
@@ -291,7 +299,7 @@ def _solve_pair(
             )
             answer = apart(surface, precision.error)
         meet = surface.triangle_a >= 0 and surface.distance <= precision.error
-        if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, scratch.stack)):
+        if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, precision, scratch)):
             if not query.depths:
                 answer = Answer(bound_only(-math.inf), NOWHERE, precision.error, int64(CUT_SHORT))
             elif not planted:

@@ -21,8 +21,13 @@ from proximity_monitor.distance.pieces import (
 from proximity_monitor.distance.queue import BOUND, Region, offer, pop
 from proximity_monitor.distance.search import DEPTH_STEPS, Scratch, Witness
 from proximity_monitor.geometry.boxes import farthest_in_box, moved_box, squared_gap
-from proximity_monitor.geometry.points import is_inside, near_shadow_edge, nearest_point
-from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.points import (
+    is_inside,
+    near_shadow_edge,
+    nearest_point,
+    to_openings,
+)
+from proximity_monitor.geometry.shape import Shape, has_openings, surface_node
 from proximity_monitor.geometry.topology import ENCLOSED
 from proximity_monitor.geometry.tree import CHILD, END, MAX_LEAF, START, box_at
 from proximity_monitor.geometry.triangles import (
@@ -37,7 +42,7 @@ from proximity_monitor.geometry.triangles import (
 )
 from proximity_monitor.geometry.vectors import ZERO, Transform, least, most, norm
 
-_BASE_STEPS, _STEPS_PER_TRIANGLE = 100_000, 40
+_BASE_STEPS, _STEPS_PER_TRIANGLE = 100_000, 2
 """The search gives up after this many regions, and returns the bound that it has reached."""
 
 _SLACK = 1 / 8
@@ -56,6 +61,18 @@ def _host_triangle(host: Shape, index: int) -> Triangle:
     return triangle_at(host.vertices, host.triangles, index)
 
 
+@inline
+def _ceiling(host: Shape) -> float:
+    """No point is deeper: the way to its box's nearest side meets a triangle or a cap."""
+    if host.rule != ENCLOSED:
+        return math.inf
+    across = 0.0
+    for index in range(host.surface, len(host.triangles)):
+        cap = _host_triangle(host, index)
+        across = max(across, farthest_corner(cap, centroid(cap)))
+    return least(box_at(host.tree, 0).half) + across
+
+
 @inner
 def deepest_point(
     guest: Shape, host: Shape, search: Search, best: Witness, scratch: Scratch
@@ -65,11 +82,9 @@ def deepest_point(
     Also returns an upper bound on the depth, and whether that is within `gap` of the witness.
     """
     queue = scratch.queue
-    # Inside a closed surface, a triangle is never farther than the nearest side of its box.
-    ceiling = least(box_at(host.tree, 0).half) if host.rule == ENCLOSED else math.inf
-    zero = int64(0)
+    zero, node = int64(0), surface_node(guest)
     scratch.settled[0] = 0.0
-    root = Region(ceiling, zero, zero, (ZERO, ZERO, ZERO), zero, zero, False)
+    root = Region(_ceiling(host), node, zero, (ZERO, ZERO, ZERO), zero, zero, False)
     size = offer(scratch, zero, root, best.distance)
     steps = _BASE_STEPS + _STEPS_PER_TRIANGLE * (len(guest.triangles) + len(host.triangles))
     while size and queue[0, BOUND] > best.distance + search.gap:
@@ -109,9 +124,10 @@ def _open_node(
         region.buried,
     )
     if not buried and radius - clear < bound and not near_shadow_edge(host, box.centre, radius):
-        if is_inside(host, box.centre, scratch.stack):
+        shut = to_openings(host, box.centre, scratch.stack) > radius
+        if shut and is_inside(host, box.centre, scratch.stack):
             buried = radius < clear
-        else:
+        elif shut:
             bound = radius - clear
     if bound <= 0.0:
         return size
@@ -150,15 +166,16 @@ def _refine_piece(
         if near_shadow_edge(host, centre, radius):
             inside |= radius < gap  # Too small to tell, so take the side with less room.
         else:
-            if not inside:
+            opening = to_openings(host, centre, stack)
+            if not inside and opening > radius:
                 bound = min(bound, radius - clear)
             if bound <= best.distance:
                 return best, size
-            if clear < radius:
+            if min(clear, opening) < radius:
                 cutter = find_cutter(piece, host, slack, stack)
             if cutter < 0 and not inside:
                 return best, size
-            buried = cutter < 0 and clear > slack
+            buried = cutter < 0 and min(clear, opening) > slack
         if inside and clear > best.distance:
             best = Witness(clear, centre, nearest, region.triangle, near)
 
@@ -167,7 +184,9 @@ def _refine_piece(
     height, summit = peak(piece, first, second)
     if height > best.distance:
         depth, nearest, probed = nearest_point(host, summit, near, stack)
-        if depth > best.distance and is_inside(host, summit, stack):
+        if depth > best.distance and (
+            (buried and has_openings(host)) or is_inside(host, summit, stack)
+        ):
             best = Witness(depth, summit, nearest, region.triangle, probed)
         third = corner_distances(piece, _host_triangle(host, probed))
         with_first, with_second = peak(piece, first, third)[0], peak(piece, second, third)[0]

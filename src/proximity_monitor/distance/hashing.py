@@ -73,7 +73,7 @@ def _layer(
     shape: Shape, to_b: Transform, axes: Axes, side: float, depth: float, support: Corners
 ) -> Layer:
     """The triangles within `depth` of the body's extreme along z (`side` 1) or against it (-1)."""
-    vertices, triangles = shape.vertices, shape.triangles
+    vertices, triangles = shape.vertices, shape.triangles[: shape.surface]
     turn = (unrotate(to_b[0], axes[0]), unrotate(to_b[0], axes[1]), unrotate(to_b[0], axes[2]))
     shift = rotate(axes, to_b[1])
     heights, top = np.empty(len(vertices)), -math.inf

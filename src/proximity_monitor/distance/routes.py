@@ -93,7 +93,11 @@ def _part(whole: Shape, chosen: Indices, planted: bool) -> Shape:
     triangles, state = np.empty((len(chosen), 3), np.uint32), whole.state.copy()
     for place in range(len(chosen)):
         store(triangles, place, 0, row(whole.triangles, chosen[place]))
-    tree = aligned_tree(whole.vertices, triangles, int64(MAX_LEAF)) if planted else whole.tree
+    tree = (
+        aligned_tree(whole.vertices, triangles, int64(0), int64(MAX_LEAF))
+        if planted
+        else whole.tree
+    )
     state[UNFITTED] = 0.0
     return Shape(
         whole.vertices,
@@ -105,6 +109,7 @@ def _part(whole: Shape, chosen: Indices, planted: bool) -> Shape:
         whole.seeds,
         whole.rim,
         whole.rule,
+        len(chosen),
         state,
         tree,
     )

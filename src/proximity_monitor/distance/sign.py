@@ -8,7 +8,7 @@ from proximity_monitor.distance.depth import Search, deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.points import Stack, is_inside
-from proximity_monitor.geometry.shape import REACH, SIZE, Shape
+from proximity_monitor.geometry.shape import REACH, SIZE, Shape, from_within, has_openings, sealed
 from proximity_monitor.geometry.tolerances import (
     DEPTH_ERROR,
     DEPTH_GAP,
@@ -88,9 +88,22 @@ def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stac
 
 
 @inner
-def may_nest(a: Shape, b: Shape, a_to_b: Transform, stack: Stack) -> bool:
-    """For surfaces that do not meet: whether part of either may be in the other's material."""
-    return _may_lie_in(a, b, a_to_b, stack) or _may_lie_in(b, a, inverse(a_to_b), stack)
+def may_nest(a: Shape, b: Shape, a_to_b: Transform, precision: Precision, scratch: Scratch) -> bool:
+    """For surfaces that do not meet: whether part of either may be in the other's material.
+
+    Shapes with openings need trees, because one may reach in through the other's.
+    """
+    if _may_lie_in(a, b, a_to_b, scratch.stack) or _may_lie_in(
+        b, a, inverse(a_to_b), scratch.stack
+    ):
+        return True
+    if not (has_openings(a) or has_openings(b)):
+        return False
+    start, root = bound_only(precision.error), int64(0)
+    near = search_trees(
+        sealed(a, True), sealed(b, True), a_to_b, start, precision.rounding, scratch, root
+    )
+    return near.triangle_a >= 0
 
 
 @inner
@@ -151,7 +164,9 @@ def _overlap(
         if host.rule == NO_INSIDE:
             continue
         search = Search(a_to_b if a_is_guest else b_to_a, gap)
-        found, bound, done = deepest_point(guest, host, search, bound_only(best.distance), scratch)
+        found, bound, done = deepest_point(
+            guest, from_within(host), search, bound_only(best.distance), scratch
+        )
         upper, finished = max(upper, bound), finished and done
         if found.triangle_a >= 0 and (best.triangle_a < 0 or found.distance > best.distance + gap):
             best = found

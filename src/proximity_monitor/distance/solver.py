@@ -51,13 +51,15 @@ class Plan:
             self._not_culled,
         )
 
-    def results(self, query: batch.Query, drop_beyond: bool = False) -> list[Proximity]:
+    def results(
+        self, query: batch.Query, drop_beyond: bool = False
+    ) -> tuple[Ints, list[Proximity]]:
         pairs = self.pairs
         rows, values, labels = batch.report(
             pairs.bodies, pairs.values, pairs.labels, query.within, query.nearest, drop_beyond
         )
         names = [self.names[row] for row in rows.tolist()] if drop_beyond else self.names
-        return proximities(names, values, labels)
+        return rows, proximities(names, values, labels)
 
 
 class Solver:

@@ -5,7 +5,7 @@ import math
 from proximity_monitor.compute.jit import inline, inner, uint32, uint64
 from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
-from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.shape import Shape, surface_node
 from proximity_monitor.geometry.tree import (
     CHILD,
     END,
@@ -47,13 +47,14 @@ def search_trees(
     scratch: Scratch,
     root: int,
 ) -> Witness:
-    """Improve on `best` with the triangles under a's node `root`.
+    """Improve on `best` with the triangles under a's node `root`, or if that is 0 all its surface.
 
     Stops at once when the surfaces touch, to within `rounding`.
     """
     stack = scratch.pair_stack
-    root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, root)), box_at(b.tree, 0))
-    store(stack, 0, 0, (root + 0.0, 0.0, root_gap))
+    root_a, root_b = max(root, surface_node(a)), surface_node(b)
+    root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, root_a)), box_at(b.tree, root_b))
+    store(stack, 0, 0, (root_a + 0.0, root_b + 0.0, root_gap))
     waiting, tests = 1, 1
     culled = math.inf  # The least squared gap that was not looked into.
     while waiting and (best.distance > rounding or best.triangle_a < 0):

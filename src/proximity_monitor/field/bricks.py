@@ -13,8 +13,8 @@ from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
 from proximity_monitor.field.flats import flat_at, offset_from
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32
 from proximity_monitor.geometry.boxes import Box
-from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
-from proximity_monitor.geometry.shape import CRACK, SIZE, Shape
+from proximity_monitor.geometry.points import Stack, is_inside, nearest_point, to_openings
+from proximity_monitor.geometry.shape import CRACK, SIZE, Shape, has_openings
 from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.vectors import (
@@ -229,3 +229,13 @@ def mark_bricks(
                     unmeasured = 0.0
                 clear = signed - unmeasured - BRICK_RADIUS
                 table[i, j, k] = -int(clear) if clear > band else 0
+
+
+@kernel
+def near_openings(shape: Shape, centres: Floats, across: float) -> NDArray[np.bool_]:
+    """For each ball of the diameter `across`, whether a cap may be nearest to any of it."""
+    near, stack, guess = np.zeros(len(centres), np.bool_), np.empty(MAX_STACK, np.uint32), int64(0)
+    for index in range(len(centres) if has_openings(shape) else 0):
+        clear, _, guess = nearest_point(shape, row(centres, index), guess, stack)
+        near[index] = to_openings(shape, row(centres, index), stack) <= clear + across
+    return near

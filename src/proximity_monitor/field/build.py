@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.cache import load_arrays, source_digest, store_arrays
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.bricks import fill_bricks, mark_bricks
+from proximity_monitor.field.bricks import BRICK_RADIUS, fill_bricks, mark_bricks, near_openings
 from proximity_monitor.field.flats import lay_flat
 from proximity_monitor.field.grid import BRICK, SIDE, Grid
 from proximity_monitor.geometry.mesh import Mesh
@@ -45,7 +45,8 @@ def cached_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> G
 
 
 def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
-    shape = rigid_geometry(mesh).with_tree()
+    measured = rigid_geometry(mesh).with_tree()
+    shape = measured._replace(surface=len(measured.triangles))  # A field cannot hold a jump.
     if cell is None:
         cell = _choose_cell(shape, margin, dense)
     frame, table = _lay_out(shape, cell, margin, dense)
@@ -71,7 +72,9 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(fill, range(0, count, _BRICKS_PER_TASK)))
     body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
-    return Grid(table, values, body, to_grid, cell)
+    centres = (bricks + 0.5) * BRICK * cell @ axes + corner
+    by_opening = near_openings(measured, centres, 2 * BRICK_RADIUS * cell)
+    return Grid(table, values, by_opening, body, to_grid, cell)
 
 
 def _lay_out(

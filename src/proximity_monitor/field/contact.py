@@ -14,6 +14,8 @@ from proximity_monitor.results import Floats, Kind, PenaltyWrench, Proximity, St
 
 _SEEN_SHARE = 1 / 3
 """The share of the true depth that samples must still see: what they do at a box's corner."""
+_CELLS_THICK = 3
+"""A body with fewer cells across it is all surface to its field."""
 _AGREEING_SHARE = 0.5
 """At a sheet, which has no depth, the share of the samples' push that must not cancel."""
 
@@ -89,6 +91,8 @@ class Contact:
         totals = self._totals
         if closest.distance > 0:
             return True
+        if np.ptp(self._grid.body, axis=0).min() < _CELLS_THICK:
+            return False
         if closest.distance < 0 and self._surface.geometry.kind is not Kind.SHEET:
             seen = max(totals[sampling.SEEN] * self._grid.cell - law.margin, 0.0)
             return bool(-closest.distance <= seen / _SEEN_SHARE + self._error)

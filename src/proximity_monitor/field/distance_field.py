@@ -11,7 +11,7 @@ from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field.build import build_grid, cached_grid
 from proximity_monitor.field.contact import Contact, no_wrench
-from proximity_monitor.field.grid import sample_error
+from proximity_monitor.field.grid import BRICK, Grid, sample_error
 from proximity_monitor.field.samplers import NumbaSampler, OpenclSampler
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_points, as_pose
@@ -59,17 +59,19 @@ class DistanceField:
             )
         self._given_cell = None if cell is None else float(cell)
         self._dense, self._cache = bool(dense), cache
-        self._build(PenaltyLaw(margin=margin).margin)
+        self._margin = PenaltyLaw(margin=margin).margin
+        self._grid, self._sampler = self._build(self._margin)
+        self._wider = self._margin, self._grid, self._sampler
+        """For laws with a larger margin. Its cell may be coarser, so nothing else uses it."""
         self._solver: Solver | None = None
         self._last: tuple[Mesh, Surface] | None = None
 
-    def _build(self, margin: float) -> None:
+    def _build(self, margin: float) -> tuple[Grid, NumbaSampler | OpenclSampler]:
         build = cached_grid if self._cache else build_grid
         grid = build(self._mesh, self._given_cell, float(margin), self._dense)
-        self._sampler = (
-            NumbaSampler(grid) if self._device is None else OpenclSampler(grid, self._device)
+        return grid, NumbaSampler(grid) if self._device is None else OpenclSampler(
+            grid, self._device
         )
-        self._grid, self._margin = grid, margin
 
     @property
     def mesh(self) -> Mesh:
@@ -98,9 +100,15 @@ class DistanceField:
         points = as_points(points, "points")
         if not len(points):
             return np.empty(0)
-        to_grid = self._grid.to_grid
-        values = self.cell * self._sampler.interpolate(points @ to_grid[:3, :3].T + to_grid[:3, 3])
+        grid = self._grid
+        in_grid = points @ grid.to_grid[:3, :3].T + grid.to_grid[:3, 3]
+        values = self.cell * self._sampler.interpolate(in_grid)
         beyond = np.isnan(values)
+        if grid.by_opening.any():
+            bricks = (
+                (in_grid[~beyond] // BRICK).astype(np.intp).clip(0, np.array(grid.table.shape) - 1)
+            )
+            beyond[~beyond] = grid.by_opening[grid.table[tuple(bricks.T)]]
         if beyond.any():
             values[beyond] = signed_distances(self._geometry.with_tree(), points[beyond])
         return values
@@ -116,7 +124,12 @@ class DistanceField:
         placed = _IDENTITY if pose is None else as_pose(pose)
         surface = self._surface_of(mesh)
         contact = self._contact(placed, surface, _IDENTITY, self._margin)
-        sample = None if exact else contact.closest_sample(_NAMES)
+        has_caps = surface.geometry.shape.surface < len(surface.triangles)
+        sample = (
+            None
+            if exact or self._grid.by_opening.any() or has_caps
+            else contact.closest_sample(_NAMES)
+        )
         # No sample shows that the body is buried, so the exact search always rules on overlap.
         found = self._search(placed, surface, math.inf if sample is None else 0.0, contact.triangle)
         return sample if sample is not None and found.status is Status.BEYOND else found
@@ -142,14 +155,15 @@ class DistanceField:
         # In free space the force is exactly zero, whatever the field's error.
         if closest.distance > law.margin:
             return no_wrench(pose, closest, reliable=True)
-        if law.margin > self._margin:
-            self._build(law.margin)
         return self._contact(pose, surface, surface_pose, law.margin).wrench(law, closest)
 
     def _contact(
         self, pose: Floats, surface: Surface, surface_pose: Floats, margin: float
     ) -> Contact:
-        return Contact(self._grid, self._sampler, pose, surface, surface_pose, margin)
+        if margin > self._wider[0]:
+            self._wider = margin, *self._build(margin)
+        grid, sampler = self._wider[1:] if margin > self._margin else (self._grid, self._sampler)
+        return Contact(grid, sampler, pose, surface, surface_pose, margin)
 
     def _surface_of(self, mesh: Mesh) -> Surface:
         """Deforming anatomy comes as a new mesh each time, so keep what the last one shares."""
@@ -173,12 +187,12 @@ class DistanceField:
             self._plan.suggest(0, guess)
         query = self._plan.query(np.array([within]), "auto", always_nearest=False)
         self._solver.solve(self._plan.pairs, query, self._plan.slots)
-        return self._plan.results(query)[0]
+        return self._plan.results(query)[1][0]
 
 
 def _same_connectivity(a: Mesh, b: Mesh) -> bool:
-    return (
-        a.given_kind is b.given_kind
-        and len(a.vertices) == len(b.vertices)
-        and np.array_equal(a.triangles, b.triangles)
+    """Equal triangles are not enough: all soups of one size have those."""
+    return (len(a.vertices), a.kind) == (len(b.vertices), b.kind) and all(
+        np.array_equal(getattr(a._topology, name), getattr(b._topology, name))
+        for name in ("rule", "triangles", "welded", "weights")
     )

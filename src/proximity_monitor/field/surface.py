@@ -7,7 +7,8 @@ import numpy as np
 from proximity_monitor.compute.opencl import Device
 from proximity_monitor.field.sampling import TWO_SIDED
 from proximity_monitor.geometry.shape import Geometry
-from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE
+from proximity_monitor.geometry.shells import part_volumes
+from proximity_monitor.geometry.topology import ENCLOSED, EXCLUDED, NO_INSIDE
 
 
 class Surface:
@@ -15,7 +16,7 @@ class Surface:
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
-        self._revision = -1
+        self._revision, self._outward = -1, 0
         self.triangles = np.empty((0, 3), np.uint32)
         self._fixed_buffers: tuple[Any, Any] | None = None
         self._vertex_buffer: Any = None
@@ -23,16 +24,24 @@ class Surface:
     def refresh(self) -> None:
         shape = self.geometry.shape
         if self.triangles is not shape.triangles:
-            self.triangles, self._fixed_buffers = shape.triangles, None
-            sides = np.sign(shape.weights) * (-1 if shape.rule == EXCLUDED else 1)
-            self.sides = (TWO_SIDED * abs(sides) if shape.rule == NO_INSIDE else sides).astype(
-                np.int8
-            )
+            self.triangles, self._fixed_buffers, self._outward = shape.triangles, None, 0
         if self._revision != self.geometry.revision:
             self._revision, self._vertex_buffer = self.geometry.revision, None
             # Measured from one of them, float32 vertices are as good far from the origin as near.
             self.origin = shape.vertices[shape.used[0]].copy()
             self.vertices = (shape.vertices - self.origin).astype(np.float32)
+            self._face_outward()
+
+    def _face_outward(self) -> None:
+        """New vertices may be a mirror image of those that the weights were found for."""
+        shape, outward = self.geometry.shape, 1
+        signs = np.sign(shape.weights)
+        if shape.rule in (ENCLOSED, EXCLUDED):
+            volume = part_volumes(shape.vertices, shape.welded, np.zeros_like(signs), signs)[0]
+            outward = 1 if (volume >= 0) == (shape.rule == ENCLOSED) else -1
+        if outward != self._outward:
+            sides = TWO_SIDED * abs(signs) if shape.rule == NO_INSIDE else outward * signs
+            self.sides, self._outward, self._fixed_buffers = sides.astype(np.int8), outward, None
 
     def buffers(self, device: Device) -> tuple[Any, Any, Any]:
         """The vertices, triangles and sides on `device`."""

@@ -1,7 +1,7 @@
 """Turns users' arrays into the one layout that kernels are compiled for, or says what is wrong."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,8 +26,8 @@ def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     return array
 
 
-def as_length(value: float, what: str) -> float:
-    if not (isinstance(value, Real) and 0 <= value <= MAX_COORDINATE):
+def as_length(value: object, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= cast(float, value) <= MAX_COORDINATE):
         raise ProximityError(f"{what} must be a finite length of at least 0, not {value!r}")
     return float(value)
 

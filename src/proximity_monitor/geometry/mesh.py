@@ -59,6 +59,10 @@ class Mesh:
 
         return analyse(self._vertices.copy(), self._triangles.copy(), self._given_kind)
 
+    def __reduce__(self) -> tuple[type["Mesh"], tuple[Floats, Indices, Kind | None]]:
+        """Copies and pickles are made by the constructor, so that they are read-only too."""
+        return Mesh, (self._vertices, self._triangles, self._given_kind)
+
     def __repr__(self) -> str:
         return (
             f"Mesh({len(self._vertices)} vertices, {len(self._triangles)} triangles, "

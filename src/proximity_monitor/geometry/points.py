@@ -5,23 +5,28 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inner, int64, kernel, uint32, uint64
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import ray_meets_box, squared_gap_to_point
 from proximity_monitor.geometry.rays import crossing
 from proximity_monitor.geometry.shape import (
     CRACK,
+    EXITS,
     REACH,
     SIZE,
     Shape,
     bounds_of,
     fit_boxes,
+    has_openings,
     has_tree,
     ray_direction,
+    surface_node,
 )
-from proximity_monitor.geometry.tolerances import ROUNDING
+from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.triangles import (
+    area_normal,
+    closest_on_segment,
     closest_on_triangle,
     distance_to_triangle,
     heights,
@@ -31,6 +36,7 @@ from proximity_monitor.geometry.vectors import (
     Vec,
     axes_around,
     cross,
+    dot,
     least,
     norm,
     row,
@@ -38,6 +44,7 @@ from proximity_monitor.geometry.vectors import (
     step,
     store,
     sub,
+    unit,
 )
 from proximity_monitor.results import Floats
 
@@ -45,14 +52,29 @@ Stack = NDArray[np.uint32]
 """Scratch for one descent of a tree: MAX_STACK node numbers."""
 
 
-@inner
+@inline
 def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
     """The distance to the surface, the point there and its triangle, starting from `guess`."""
+    return _nearest_under(shape, surface_node(shape), point, guess, stack)
+
+
+@inline
+def to_openings(shape: Shape, point: Vec, stack: Stack) -> float:
+    """The distance to the nearest cap that is not surface."""
+    if not has_openings(shape):
+        return math.inf
+    return _nearest_under(shape, int64(2), point, shape.surface, stack)[0]
+
+
+@inner
+def _nearest_under(
+    shape: Shape, root: int, point: Vec, guess: int, stack: Stack
+) -> tuple[float, Vec, int]:
     tree, vertices, triangles = shape.tree, shape.vertices, shape.triangles
     found = int64(guess)
     nearest = closest_on_triangle(point, triangle_at(vertices, triangles, found))
     best = squared_distance(point, nearest)
-    stack[0], waiting = 0, 1
+    stack[0], waiting = root, 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
@@ -79,6 +101,23 @@ def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[f
             if squared < best:
                 best, nearest, found = squared, candidate, int64(index)
     return math.sqrt(best), nearest, found
+
+
+@inner
+def _behind_nearest(shape: Shape, point: Vec, stack: Stack) -> bool:
+    """Whether a point is behind the nearest part of a scan, which may lean out of the shadow."""
+    distance, nearest, index = nearest_point(shape, point, int64(0), stack)
+    front = unit(area_normal(triangle_at(shape.vertices, shape.triangles, index)))
+    if shape.weights[index] * dot(sub(point, nearest), front) >= -0.5 * distance:
+        return False
+    for edge in range(len(shape.rim)):
+        a, b = row(shape.vertices, shape.rim[edge, 0]), row(shape.vertices, shape.rim[edge, 1])
+        if (
+            norm(sub(nearest, closest_on_segment(nearest, a, sub(b, a))))
+            <= SLIVER_ERROR * shape.state[SIZE]
+        ):
+            return False
+    return True
 
 
 @inner
@@ -113,7 +152,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
             t = triangle_at(shape.vertices, shape.welded, index)
             total += shape.weights[index] * crossing(t, point, axes)
     if shape.rule == SHADOWED:
-        return total > 0
+        return total > 0 or _behind_nearest(shape, point, stack)
     return (total == 0) if shape.rule == EXCLUDED else (total != 0)
 
 
@@ -121,7 +160,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
 def near_shadow_edge(shape: Shape, point: Vec, radius: float) -> bool:
     """Whether the ball reaches the side of a one-sided surface's shadow.
 
-    That is the only place where a point can enter material without crossing a triangle.
+    There a point can enter material without crossing a triangle.
     """
     front = ray_direction(shape)
     for edge in range(len(shape.rim)):
@@ -147,7 +186,11 @@ def signed_distances(shape: Shape, points: Floats) -> Floats:
     for index in range(len(points)):
         point = row(points, index)
         distance, _, triangle = nearest_point(shape, point, triangle, stack)
-        result[index] = -distance if is_inside(shape, point, stack) else distance
+        if is_inside(shape, point, stack):
+            distance = -min(
+                distance, to_openings(shape, point, stack) if shape.state[EXITS] else math.inf
+            )
+        result[index] = distance
     return result
 
 

@@ -39,10 +39,10 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Floats, Indices, Kind
 
-SIZE, REACH, CRACK, GIRTH, UNFITTED, RAY, LOW, HIGH, _STATE_SIZE = 0, 1, 2, 3, 4, 5, 8, 11, 14
+SIZE, REACH, CRACK, GIRTH, UNFITTED, EXITS, RAY, LOW, HIGH, _STATE_SIZE = *range(7), 9, 12, 15
 """Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; see `Topology`;
-what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; and, in
-three entries each, the direction of the inside test's rays and the corners of the bounds."""
+what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; see
+`Topology`; and, in three entries each, the inside test's ray and the corners of the bounds."""
 
 _REFUSED, _SAME, _MOVED, _TORN = range(4)
 
@@ -62,6 +62,7 @@ class Shape(NamedTuple):
     seeds: Indices
     rim: Indices
     rule: int
+    surface: int
     state: Floats
     tree: Tree
     """`NO_TREE` until a query needs one."""
@@ -70,6 +71,42 @@ class Shape(NamedTuple):
 @inline
 def has_tree(shape: Shape) -> bool:
     return len(shape.tree.nodes) > 0
+
+
+@inline
+def has_openings(shape: Shape) -> bool:
+    return shape.surface < len(shape.triangles)
+
+
+@inline
+def surface_node(shape: Shape) -> int:
+    """The node of the tree that has the triangles to which distances are measured."""
+    return int64(1 if has_openings(shape) else 0)
+
+
+@inline
+def sealed(shape: Shape, seal: bool) -> Shape:
+    """With `seal`, the shape whose caps count as surface, so that its distance has no jumps."""
+    return Shape(
+        shape.vertices,
+        shape.triangles,
+        shape.owners,
+        shape.welded,
+        shape.weights,
+        shape.used,
+        shape.seeds,
+        shape.rim,
+        shape.rule,
+        len(shape.triangles) if seal else shape.surface,
+        shape.state,
+        shape.tree,
+    )
+
+
+@inline
+def from_within(shape: Shape) -> Shape:
+    """The shape to which depths are measured."""
+    return sealed(shape, shape.state[EXITS] > 0.0)
 
 
 @inline
@@ -150,6 +187,7 @@ def moved_to(shape: Shape, vertices: Floats) -> Shape:
         shape.seeds,
         shape.rim,
         shape.rule,
+        shape.surface,
         state,
         tree,
     )
@@ -167,7 +205,9 @@ def sketch(vertices: Floats, triangles: Indices) -> Shape:
     points, weights, rim = vertices.copy(), np.empty(0, np.int64), own[:0]
     _measure(points, used, state)
     tree = Tree(rim, points[:0], points[:0], none, none, np.empty((0, 3), np.uint8))
-    return Shape(points, own, owners, own, weights, used, none, rim, int64(ENCLOSED), state, tree)
+    return Shape(
+        points, own, owners, own, weights, used, none, rim, int64(ENCLOSED), len(own), state, tree
+    )
 
 
 class Geometry:
@@ -222,7 +262,7 @@ class Geometry:
     def _adopt(self, vertices: Floats, topology: Topology) -> None:
         self._topology = topology
         state = np.zeros(_STATE_SIZE)
-        state[CRACK], state[RAY:LOW] = topology.crack, OBLIQUE
+        state[CRACK], state[EXITS], state[RAY:LOW] = topology.crack, topology.exits, OBLIQUE
         _measure(vertices, topology.used, state)
         self._shape = Shape(
             vertices,
@@ -234,6 +274,7 @@ class Geometry:
             topology.seeds,
             topology.rim,
             topology.rule,
+            topology.surface,
             state,
             NO_TREE,
         )
@@ -275,7 +316,7 @@ class Geometry:
         """The shape, after building its tree if it has none."""
         shape = self.shape
         if shape.tree is NO_TREE:
-            tree = build_tree(shape.vertices, shape.triangles, oriented=self.rigid)
+            tree = build_tree(shape.vertices, shape.triangles, shape.surface, oriented=self.rigid)
             shape.state[UNFITTED] = 0.0
             if not self.rigid and shape.state[SIZE]:
                 self._first_girth = refit(tree, shape.vertices) / shape.state[SIZE]

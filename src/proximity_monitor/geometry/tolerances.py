@@ -24,8 +24,12 @@ DEPTH_GAP_RATIO = 1e-3
 IMPACT_GAP = 2e-7
 """A curved path is followed this closely where it makes an impact."""
 
-WELD = 1e-6
-"""Vertices on open edges are one vertex within this ratio to the mesh's size."""
+WELDS = (1e-6, 1e-5, 1e-4, 1e-3)
+"""Vertices on open edges are one within the first of these ratios to the mesh's size, or within
+a later one if that closes the mesh."""
+
+SEAM = 1e-7
+"""A hole no wider than this ratio to the mesh's size is a seam, as at a T-junction."""
 
 SMALL_HOLES = 0.1
 """A mesh encloses a volume if its holes have at most this share of its area."""

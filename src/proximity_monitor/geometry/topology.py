@@ -4,6 +4,7 @@ The mesh itself is never changed: its vertices keep their numbers, and caps are 
 triangles, on vertices that it already has. The result stays valid as the vertices move.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from proximity_monitor.geometry.patches import (
 )
 from proximity_monitor.geometry.plain import plain_shell
 from proximity_monitor.geometry.shells import part_volumes, shell_weights
-from proximity_monitor.geometry.tolerances import SMALL_HOLES, WELD
+from proximity_monitor.geometry.tolerances import SEAM, SMALL_HOLES, WELDS
 from proximity_monitor.results import Floats, Indices, Kind
 
 NO_INSIDE, ENCLOSED, EXCLUDED, SHADOWED = range(4)
@@ -34,7 +35,12 @@ class Topology(NamedTuple):
     kind: Kind
     rule: int
     triangles: Indices
-    """(M, 3). Caps are surface like any other: the distance falls to 0 on the way in."""
+    """(M, 3)"""
+    surface: int
+    """Distances are measured to this many: the mesh's own, and the caps of mere seams.
+
+    The rest close openings. They bound the inside, where the distance changes its sign.
+    """
     owners: Indices
     """(M,): the mesh's own triangle to report for each."""
     welded: Indices
@@ -51,6 +57,8 @@ class Topology(NamedTuple):
     """The largest triangle of each connected piece."""
     rim: Indices
     """(k, 2): the edges around a surface whose rule is SHADOWED."""
+    exits: bool = False
+    """Whether an opening is a way out, for depth. With several parts, it may be buried."""
 
 
 _RULES = {Kind.SOLID: ENCLOSED, Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}
@@ -68,6 +76,7 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
         kind,
         _RULES[kind],
         triangles,
+        len(triangles),
         owners,
         triangles,
         weights,
@@ -87,6 +96,7 @@ def bare(triangles: Indices) -> Topology:
         Kind.SHEET,
         NO_INSIDE,
         triangles,
+        len(triangles),
         owners,
         triangles,
         weights,
@@ -105,10 +115,10 @@ def _used(triangles: Indices) -> Indices:
 def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
     used = _used(triangles)
     areas = triangle_areas(vertices, triangles)
-    same, crack, patches = _weld(vertices, triangles, used, areas)
+    same, crack, patches = _weld(vertices, triangles, used, areas, kind)
     welded = same[triangles]
     part = group_parts(patches, len(vertices))
-    part_areas = np.bincount(part + 1, areas)[1:].astype(np.float64)
+    part_areas = _part_areas(part, areas)
 
     open_for_sure = kind is Kind.SHEET or (
         kind is None and not _mostly_closed(_outlines(vertices, patches, part), part_areas)
@@ -131,6 +141,12 @@ def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
     rim = [_edges(hole) for hole, closed in zip(holes, capped, strict=True) if not closed]
     caps = [found for found, closed in zip(caps, capped, strict=True) if closed]
 
+    narrow = SEAM * float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
+    is_seam = [
+        area <= narrow * np.linalg.norm(np.ptp(vertices[t.ravel()], axis=0)) for t, _, area in caps
+    ]
+    seams = list(compress(caps, is_seam))
+    caps = seams + [found for found, seam in zip(caps, is_seam, strict=True) if not seam]
     cap_triangles = [found for found, _, _ in caps]
     owners = np.concatenate([np.arange(len(triangles)), *(beside for _, beside, _ in caps)])
     closed_up = np.concatenate([welded, *cap_triangles])
@@ -147,36 +163,57 @@ def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
         kind=kind,
         rule=rule,
         triangles=np.concatenate([triangles, *cap_triangles]),
+        surface=len(triangles) + sum(len(found[0]) for found in seams),
         owners=owners.astype(np.uint32),
         welded=closed_up,
         weights=weights,
         used=used,
         twins=np.stack([twinned, same[twinned]]),
         crack=crack,
+        exits=len(part_areas) == 1,
         seeds=_largest_of_each(join(len(vertices), welded)[welded[:, 0]], areas, len(vertices)),
         rim=np.concatenate([_NO_RIM, *(rim if rule == SHADOWED else [])]),
     )
 
 
+def _part_areas(part: Ints, areas: Floats) -> Floats:
+    return np.bincount(part + 1, areas)[1:].astype(np.float64)
+
+
 def _weld(
-    vertices: Floats, triangles: Indices, used: Indices, areas: Floats
+    vertices: Floats, triangles: Indices, used: Indices, areas: Floats, kind: Kind | None
 ) -> tuple[Indices, float, Patches]:
-    """The vertex that stands for each one, the farthest that moves any, and the patches."""
-    same = np.arange(len(vertices), dtype=np.uint32)
-    same[used] = used[weld(vertices[used])]
-    patches = find_patches(same[triangles], areas)
-    loose = np.unique(patches.open_edges[patches.open_edges[:, 3] == LONE, 1:3])
-    if not len(loose):
-        return same, 0.0, patches
+    """The vertex that stands for each one, the farthest that moves any, and the patches.
+
+    Wider cracks are welded only if that closes the mesh: its faces alone would have no inside.
+    """
+    exact = np.arange(len(vertices), dtype=np.uint32)
+    exact[used] = used[weld(vertices[used])]
+    first = exact, 0.0, find_patches(exact[triangles], areas)
+    open_edges = first[2].open_edges
+    ends = open_edges[open_edges[:, 3] == LONE, 1:3]
+    if not len(ends):
+        return first
     from scipy.spatial import KDTree  # Slow to import, and closed meshes never need it.
 
-    reach = WELD * float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
-    near = KDTree(vertices[loose]).query_pairs(reach, output_type="ndarray")
-    if not len(near):
-        return same, 0.0, patches
-    same = join(len(vertices), loose[near])[same].astype(np.uint32)
-    crack = float(np.linalg.norm(vertices - vertices[same], axis=1).max())
-    return same, max(2 * crack, reach), find_patches(same[triangles], areas)
+    loose, size = np.unique(ends), float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
+    edge = float(np.median(np.linalg.norm(np.diff(vertices[ends], axis=1), axis=2)))
+    tree, joined = KDTree(vertices[loose]), -1
+    for ratio in WELDS[: 1 if kind is Kind.SHEET else None]:
+        reach = ratio * size if ratio == WELDS[0] else min(ratio * size, edge / 4)
+        near = tree.query_pairs(reach, output_type="ndarray")
+        if len(near) <= joined:
+            continue
+        found, joined = first, len(near)
+        if joined:
+            same = join(len(vertices), loose[near])[exact].astype(np.uint32)
+            crack = float(np.linalg.norm(vertices - vertices[same], axis=1).max())
+            found = same, max(2 * crack, WELDS[0] * size), find_patches(same[triangles], areas)
+        part = group_parts(found[2], len(vertices))
+        if _mostly_closed(_outlines(vertices, found[2], part), _part_areas(part, areas)):
+            return found
+        first = found if ratio == WELDS[0] else first
+    return first
 
 
 def _mostly_closed(hole_areas: Floats, part_areas: Floats) -> bool:

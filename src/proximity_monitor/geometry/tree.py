@@ -83,8 +83,9 @@ def box_at(tree: Tree, node: int) -> Box:
     return Box(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), UNTURNED)
 
 
-def build_tree(vertices: Floats, triangles: Indices, oriented: bool) -> Tree:
-    tree = aligned_tree(vertices, triangles, _ORIENTED_LEAF if oriented else MAX_LEAF)
+def build_tree(vertices: Floats, triangles: Indices, surface: int, oriented: bool) -> Tree:
+    """If there are triangles after the first `surface`, node 1 has the former and node 2 those."""
+    tree = aligned_tree(vertices, triangles, surface, _ORIENTED_LEAF if oriented else MAX_LEAF)
     if not oriented:
         return tree
     _, principal = np.linalg.eigh(_covariances(tree.nodes, tree.order, vertices, triangles))
@@ -155,12 +156,21 @@ def _select(centres: Floats, order: Indices, axis: int, first: int, last: int, n
             last = down
 
 
+@inline
+def _longest_axis(centres: Floats, start: int, end: int) -> int:
+    low = high = row(centres, start)
+    for index in range(start, end):
+        low, high = lowest(low, row(centres, index)), highest(high, row(centres, index))
+    extent = sub(high, low)
+    return 0 if extent[0] == most(extent) else 1 if extent[1] == most(extent) else 2
+
+
 @kernel
-def aligned_tree(vertices: Floats, triangles: Indices, leaf_size: int) -> Tree:
+def aligned_tree(vertices: Floats, triangles: Indices, surface: int, leaf_size: int) -> Tree:
     centres = np.empty((len(triangles), 3))
     for index in range(len(triangles)):
         store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
-    nodes, order = split_points(centres, leaf_size)
+    nodes, order = split_points(centres, leaf_size, surface)
     leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
     tree = Tree(nodes, np.empty((len(nodes), 6)), np.empty((0, 9)), order, leaf_vertices, corners)
     refit(tree, vertices)
@@ -168,29 +178,27 @@ def aligned_tree(vertices: Floats, triangles: Indices, leaf_size: int) -> Tree:
 
 
 @kernel
-def split_points(centres: Floats, leaf_size: int) -> tuple[Indices, Indices]:
+def split_points(centres: Floats, leaf_size: int, first: int) -> tuple[Indices, Indices]:
     """Halve the points along their longest extent, at a count that keeps the leaves full.
 
-    Returns the nodes and the order, and leaves `centres` in that order.
+    The `first` points, unless that is none or all, are kept apart from the rest. Returns the nodes
+    and the order, and leaves `centres` in that order.
     """
     count = len(centres)
     order = np.empty(count, np.uint32)
     for index in range(count):
         order[index] = index
-    nodes = np.zeros((2 * ((count + leaf_size - 1) // leaf_size) - 1, 5), np.uint32)
+    leaves = (first + leaf_size - 1) // leaf_size + (count - first + leaf_size - 1) // leaf_size
+    nodes = np.zeros((2 * leaves - 1, 5), np.uint32)
     nodes[0, END] = count
     made = 1
     for node in range(len(nodes)):
-        start, end = int64(nodes[node, START]), int64(nodes[node, END])
-        if end - start <= leaf_size:
-            continue
-        low = high = row(centres, start)
-        for index in range(start, end):
-            low, high = lowest(low, row(centres, index)), highest(high, row(centres, index))
-        extent = sub(high, low)
-        axis = 0 if extent[0] == most(extent) else 1 if extent[1] == most(extent) else 2
-        middle = start + (end - start + leaf_size - 1) // leaf_size // 2 * leaf_size
-        _select(centres, order, axis, start, end - 1, middle)
+        start, end, middle = int64(nodes[node, START]), int64(nodes[node, END]), first
+        if not start < middle < end:
+            if end - start <= leaf_size:
+                continue
+            middle = start + (end - start + leaf_size - 1) // leaf_size // 2 * leaf_size
+            _select(centres, order, _longest_axis(centres, start, end), start, end - 1, middle)
         nodes[node, CHILD] = made
         nodes[made, START], nodes[made, END] = start, middle
         nodes[made + 1, START], nodes[made + 1, END] = middle, end

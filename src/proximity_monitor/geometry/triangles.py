@@ -49,7 +49,7 @@ def share_a_vertex(triangles: Indices, first: int, second: int) -> bool:
     (a, b, c), (p, q, r) = row(triangles, first), row(triangles, second)
     shared: bool = (a == p) | (a == q) | (a == r) | (b == p) | (b == q) | (b == r)
     shared |= (c == p) | (c == q) | (c == r)
-    return shared
+    return bool(shared)
 
 
 @inline

@@ -116,7 +116,7 @@ def candidates(
     `ignored` holds the sorted `pair_key`s of the slots that do not count.
     """
     boxes, anchors = _world_boxes(shapes, poses, slots)
-    nodes, order = split_points(anchors.copy(), int64(_LEAF))
+    nodes, order = split_points(anchors.copy(), int64(_LEAF), int64(0))
     bounds, stack = _node_boxes(nodes, order, boxes), np.empty(MAX_STACK, np.int64)
     others, gaps, total = np.empty(0, np.int64), np.empty(0), 0
     for body in range(len(slots)):
@@ -167,7 +167,7 @@ def overlapping(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> Int
         for axis in range(3):
             boxes[body, LOW + axis] -= pads[body]
             boxes[body, HIGH + axis] += pads[body]
-    nodes, order = split_points(anchors, int64(_LEAF))
+    nodes, order = split_points(anchors, int64(_LEAF), int64(0))
     bounds, stack = _node_boxes(nodes, order, boxes), np.empty(MAX_STACK, np.int64)
     found, size = np.empty(0, np.int64), 0
     for body in range(len(slots)):

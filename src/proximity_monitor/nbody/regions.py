@@ -12,7 +12,7 @@ import numpy as np
 from proximity_monitor.geometry.patches import Ints, join
 from proximity_monitor.geometry.points import are_inside
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import NO_INSIDE
+from proximity_monitor.geometry.topology import NO_INSIDE, SHADOWED
 from proximity_monitor.nbody.couple import Couple, inverted, placed
 from proximity_monitor.nbody.crossings import Crossings, find_crossings
 from proximity_monitor.results import Floats
@@ -51,11 +51,13 @@ def _sunk_parts(
 ) -> Ints:
     """See `_Side.parts`. `rim` is in the host's frame."""
     count, sided = len(guest.vertices), _has_inside(host, own)
-    if not len(crossing):
+    if not len(crossing) and not (sided and host.rule == SHADOWED):
         seeds = placed(to_host, guest.vertices[guest.welded[guest.seeds, 0]])
         if not (sided and are_inside(host, seeds).any()):
             return np.full(count, -1)
     whole = np.delete(guest.welded, crossing, axis=0)
+    if sided and host.rule == SHADOWED:  # Its inside also ends where there are no triangles.
+        whole = whole[are_inside(host, placed(to_host, guest.vertices))[whole].all(axis=1)]
     parts, behind = join(count, whole), np.zeros(count, bool)
     if sided:
         roots = np.flatnonzero(np.bincount(parts[guest.welded].ravel()))

@@ -199,7 +199,11 @@ def tile_surfaces(shapes: Shapes, poses: Floats, wanted: Ints) -> Tiles:
             triangles, pose = shape.triangles[: wanted[slot]], transform_of(poses[slot])
             count = _sample(shape.vertices, triangles, pose, centres[:allowed], pieces, stack)
             made = _fill(
-                tiles, made, centres, pieces, split_points(centres[:count], int64(TILE))[1]
+                tiles,
+                made,
+                centres,
+                pieces,
+                split_points(centres[:count], int64(TILE), int64(0))[1],
             )
         tiles.starts[slot + 1] = made
     return Tiles(

@@ -61,7 +61,7 @@ def by_tree(shape: Shape, within: float, distances: Floats, partners: Ints, coun
         best = _so_far(shape, own, within, partners, counts)
         box = box_around(triangle_at(shape.vertices, shape.triangles, own))
         stack[0], waiting = 0, 1
-        while waiting:
+        while waiting and (best.distance or best.triangle_a < 0):
             waiting -= 1
             node, child = stack[waiting], int64(tree.nodes[stack[waiting], CHILD])
             if not tree.nodes[node, START] <= place < tree.nodes[node, END]:
@@ -124,6 +124,8 @@ def _among_neighbours(
             site = bands.sites[first + governor // TILE]
             best = _try(shape, own, int64(tiles.triangles[site, governor % TILE]), best, counts)
             for entry in range(first, bands.starts[tile + 1]):
+                if not best.distance and best.triangle_a >= 0:
+                    break
                 site = bands.sites[entry]
                 reach = best.distance + slack + rounding(tiles, tile, site, best.distance)
                 near = 0 if floor > reach else balls_within(tiles, bands, tile, lane, entry, reach)

@@ -12,18 +12,20 @@ import numpy as np
 
 from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.points import nearest_points
+from proximity_monitor.geometry.points import are_inside, nearest_points
 from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE
 from proximity_monitor.nbody.couple import Couple, inverted, placed
 from proximity_monitor.nbody.crossings import find_crossings
 from proximity_monitor.nbody.regions import Region, find_regions
-from proximity_monitor.results import Floats, Penetration, Status
+from proximity_monitor.results import Floats, Indices, Penetration, Status
 
 _PROBES, _NORMALS = 32, 6
 """From each body: the sunk vertices, and the largest triangles, that propose a direction."""
-_DIRECTIONS, _EXACT_ROUNDS, _ROUNDS = 4, 4, 24
-"""Directions checked. After the exact rounds of each, its length grows by `_GROWTH` at least."""
+_DIRECTIONS = 4, 12
+"""How many are checked, once one has worked and at most."""
+_EXACT_ROUNDS, _ROUNDS = 4, 24
+"""After the exact rounds of each, its length grows by `_GROWTH` at least."""
 _GROWTH = 1.25
 _HALVINGS, _SHORT_ENOUGH = 6, 1.05
 """Cutting back stops after these, or within this ratio to what is known to be needed."""
@@ -57,6 +59,18 @@ def _outward(shape: Shape, triangles: Ints) -> Floats:
     return normals
 
 
+def _thinned(points: Floats) -> Floats:
+    return points[:: len(points) // _PROBES + 1]
+
+
+def _ring(shape: Shape, triangles: Ints) -> Indices:
+    """The triangles that share a vertex with any of these."""
+    touched = np.zeros(len(shape.vertices), bool)
+    touched[shape.welded[triangles]] = True
+    first, second, third = touched[shape.welded].T
+    return np.flatnonzero(first | second | third).astype(np.uint32)
+
+
 class _Separation:
     """The search for one region. All is in b's frame, and directions are those in which a moves."""
 
@@ -74,8 +88,8 @@ class _Separation:
         directions = self._directions()
         starts = self._overlap(self._features, directions)
         best, least, settled = directions[0], math.inf, False
-        for row in starts.argsort(kind="stable")[:_DIRECTIONS]:
-            if starts[row] >= least and settled:
+        for tried, row in enumerate(starts.argsort(kind="stable")[: _DIRECTIONS[1]]):
+            if settled and (starts[row] >= least or tried >= _DIRECTIONS[0]):
                 break
             length, done = self._clear(
                 directions[row], float(starts[row]), least if settled else math.inf
@@ -90,7 +104,7 @@ class _Separation:
             if length <= _SHORT_ENOUGH * short:
                 break
             middle = (short + length) / 2
-            if len(self._left(direction, middle, self._features)):
+            if len(self._left(direction, middle, self._features)) or self._sunk(middle * direction):
                 short = middle
             else:
                 length = middle
@@ -101,7 +115,7 @@ class _Separation:
         other, sunk = 1 - side, self._region.sunk[side]
         if not len(sunk):
             return np.empty((0, 3))
-        probes = sunk[:: len(sunk) // _PROBES + 1]
+        probes = _thinned(sunk)
         host, features = self._shapes[other], self._region.triangles[other]
         if len(features):
             host = part_with_tree(host, features.astype(np.uint32))
@@ -136,9 +150,7 @@ class _Separation:
             shape.vertices[shape.triangles[rows].ravel()]
             for shape, rows in zip(self._shapes, features, strict=True)
         )
-        lowest = (directions @ self._to_b[0][:3, :3] @ a.T).min(axis=1) + directions @ self._to_b[
-            0
-        ][:3, 3]
+        lowest = (directions @ placed(self._to_b[0], a).T).min(axis=1)
         lengths: Floats = np.maximum((directions @ b.T).max(axis=1) - lowest, 0.0) + 4 * self._touch
         return lengths
 
@@ -147,10 +159,10 @@ class _Separation:
         features = self._features
         for round_ in range(_ROUNDS):
             left = self._left(direction, length, features)
-            if not len(left):
+            if not len(left) and not self._sunk(length * direction):
                 return length, True
             features = [np.union1d(rows, left[:, side]) for side, rows in enumerate(features)]
-            floor = length * _GROWTH if round_ >= _EXACT_ROUNDS else length
+            floor = length * _GROWTH if round_ >= _EXACT_ROUNDS or not len(left) else length
             length = max(float(self._overlap(features, direction[None])[0]), floor)
             if length >= enough:
                 break
@@ -160,14 +172,26 @@ class _Separation:
         """(k, 2): this region's crossings after the translation, that moving on would help."""
         (a, b), pose = self._shapes, self._couple.a_to_b.copy()
         pose[:3, 3] += length * direction
-        crossings = find_crossings(a, b, pose, False, self._touch).triangles
-        counts = np.ones(len(crossings), bool)
-        if not self._anywhere:
-            for side, shape in enumerate(self._shapes):
-                touching = np.isin(shape.welded[crossings[:, side]], shape.welded[features[side]])
-                counts &= touching.any(axis=1)
+        if self._anywhere:
+            crossings = find_crossings(a, b, pose, False, self._touch).triangles
+        else:
+            rings = [_ring(shape, rows) for shape, rows in zip(self._shapes, features, strict=True)]
+            parts = part_with_tree(a, rings[0]), part_with_tree(b, rings[1])
+            found = find_crossings(parts[0], parts[1], pose, False, self._touch).triangles
+            crossings = np.column_stack([rings[0][found[:, 0]], rings[1][found[:, 1]]]).astype(
+                np.int64
+            )
         if NO_INSIDE not in (a.rule, b.rule) and len(crossings):
             # A wall that a is being moved into, such as the far one of a tube, is another matter.
             into_a = _outward(a, crossings[:, 0]) @ (direction @ self._to_b[0][:3, :3]) > 0
-            counts &= ~(into_a & (_outward(b, crossings[:, 1]) @ direction < 0))
-        return crossings[counts]
+            crossings = crossings[~(into_a & (_outward(b, crossings[:, 1]) @ direction < 0))]
+        return crossings
+
+    def _sunk(self, shift: Floats) -> bool:
+        """Whether the region is still in material. A body that is wholly buried crosses nothing."""
+        if self._couple.own:
+            return False
+        (a, b), region = self._shapes, self._region
+        of_a, of_b = (_thinned(np.concatenate([sunk, region.rim])) for sunk in region.sunk)
+        in_a = are_inside(a, placed(inverted(self._to_b[0]), of_b - shift))
+        return bool(in_a.any() or are_inside(b, of_a + shift).any())
