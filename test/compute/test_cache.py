@@ -26,8 +26,9 @@ def test_kernels_are_cached_by_the_content_of_all_their_source(tmp_path):
     first, second, cache = tmp_path / "first", tmp_path / "second", tmp_path / "cache"
     for folder in (first, second):
         shutil.copytree(Path(proximity_monitor.__file__).parent, folder / "proximity_monitor")
-    assert run(first, cache)[:2] == (2, False)
-    assert run(second, cache)[:2] == (2, True)
+    area, cached, log = run(first, cache)
+    assert (area, cached, log.count("compiling kernels")) == (2, False, 1)
+    assert run(second, cache) == (2, True, "")
     helper = second / "proximity_monitor/geometry/vectors.py"
     helper.write_text(helper.read_text().replace("return math.sqrt(dot(a, a))", "return dot(a, a)"))
     assert run(second, cache)[:2] == (8, False)

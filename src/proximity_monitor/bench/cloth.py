@@ -54,7 +54,7 @@ def _rows(name: str, mesh: Mesh, end: Floats, note: str) -> Iterator[Row]:
         route("chromatic"),
     )
     # The peer stops short of the first impact on purpose, so it can show only that ours is early.
-    early = max(theirs.answers[-1] - first.answers[-1], 0.0)
+    early = float(max(theirs.answers[-1] - first.answers[-1], 0.0))
     times = [every.answers[-1], boxes.answers[-1][0].times, chromatic.answers[-1][0].times]
     same = all(np.array_equal(times[0], other) for other in times) and math.isclose(
         times[0].min(initial=1.0), first.answers[-1], abs_tol=1e-12

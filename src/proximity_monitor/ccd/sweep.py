@@ -139,13 +139,22 @@ def _into(shape: Shape, index: int, t: Triangle) -> Vec:
 
 
 @kernel
-def _at_start(a: Moving, b: Moving, separation: float, scratch: Scratch) -> Contact:
+def _start_shape(body: Moving) -> Shape:
+    fit_boxes(body.shape)
+    return body.shape if body.rigid else moved_to(body.shape, body.start)
+
+
+@inner
+def _at_start(
+    first: Shape,
+    second: Shape,
+    a_to_world: Transform,
+    b_to_world: Transform,
+    separation: float,
+    scratch: Scratch,
+) -> Contact:
     """A contact at time 0 if the bodies start within `separation`, or one inside the other."""
-    fit_boxes(a.shape)
-    fit_boxes(b.shape)
-    first = sealed(a.shape if a.rigid else moved_to(a.shape, a.start), True)
-    second = sealed(b.shape if b.rigid else moved_to(b.shape, b.start), True)
-    a_to_world, b_to_world = transform_of(a.start_pose), transform_of(b.start_pose)
+    first, second = sealed(first, True), sealed(second, True)
     a_to_b = relative(a_to_world, b_to_world)
     precision = precision_of(first, second, norm(a_to_world[1]) + norm(b_to_world[1]))
     limit, root = max(separation, precision.error), int64(0)
@@ -180,7 +189,10 @@ def _at_start(a: Moving, b: Moving, separation: float, scratch: Scratch) -> Cont
 @kernel
 def first_impact(a: Moving, b: Moving, search: Search, sieve: Sieve, scratch: Scratch) -> Contact:
     """When the bodies first come within the search's separation."""
-    contact = _at_start(a, b, search.separation, scratch)
+    a_to_world, b_to_world = transform_of(a.start_pose), transform_of(b.start_pose)
+    contact = _at_start(
+        _start_shape(a), _start_shape(b), a_to_world, b_to_world, search.separation, scratch
+    )
     if contact.time == 0.0:
         return contact
     screw_a, speed_a, bend_a, reach_a = _path(a)

@@ -4,11 +4,13 @@ Fast math stays off: it would break NaN checks, and the exact antisymmetry of pr
 makes the inside test watertight.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import _CacheLocator
 
 from proximity_monitor.compute.cache import cache_folder, is_writable, source_digest
@@ -16,6 +18,8 @@ from proximity_monitor.compute.cache import cache_folder, is_writable, source_di
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _numba: Any = numba
+_PACKAGE = __name__.partition(".")[0]
+_log = logging.getLogger(__name__)
 
 # Casts for kernels, typed as the plain numbers that they are there. An unsigned index spares the
 # test for a negative one, and a cast constant keeps numba from compiling its callee once per value.
@@ -48,6 +52,25 @@ class SourceLocator(_CacheLocator):
         return "0"
 
 
+class _Notice(event.Listener):
+    """Says once why a call that should take a millisecond is taking a minute."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith(_PACKAGE):
+            self.given = True
+            _log.warning(
+                "compiling kernels into %s; this takes a minute or two, once", cache_folder()
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+_numba.core.event.register("numba:compile", _Notice())
+
+
 def _compile(function: Function, **options: bool) -> Function:
     # The setting is global, but is read only while decorating.
     previous = _numba.config.CACHE_LOCATOR_CLASSES
@@ -74,7 +97,8 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call, and that allocates nothing.
 
-    It counts no references, which would otherwise cost more than the arithmetic.
+    It counts no references, which would otherwise cost more than the arithmetic. So one that
+    returns an array may be called only by another of its kind: a kernel would free that array.
     """
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
