@@ -1,0 +1,136 @@
+"""Replays timelines on a scene of its own, to find when pairs first touch."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.source import Body
+from proximity_monitor.monitor.timelines import Form, Line, PoseLine, ShapeLine
+from proximity_monitor.results import Floats, Impact, Status
+from proximity_monitor.scene import Scene
+
+_BEND = 5e-7
+"""Metres by which a screw may differ from the joints' motion where it makes an impact."""
+_MAX_SPANS = 600
+"""Searched at one time. Past that, pairs get an impact at the last time that was proven safe."""
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """The motion of some pairs. Their a's share one line, and their b's another."""
+
+    of_a: PoseLine
+    of_b: PoseLine
+    shape: ShapeLine | None
+    """Of b, if it is a structure."""
+    rows_a: list[int]
+    """Each pair's body in `of_a`."""
+    rows_b: list[int]
+
+    @property
+    def lines(self) -> list[Line]:  # type: ignore[type-arg]
+        return [self.of_a, self.of_b, *([self.shape] if self.shape else [])]
+
+    def travel(self, start: int, end: int) -> Floats:
+        """By pair: how much its distance can change within the span."""
+        total: Floats = self.of_a.travel(start, end)[self.rows_a] + self.of_b.travel(start, end)[self.rows_b]
+        return total + self.shape.travel(start, end) if self.shape else total
+
+
+class Hit(NamedTuple):
+    stamp: int
+    impact: Impact
+    margin: float
+    """The distance that counted as contact."""
+
+
+class Stage:
+    def __init__(self, culling: str, device: str) -> None:
+        self.scene, self.spans = Scene(), 0
+        """`spans` counts those that were searched, until it is reset."""
+        self._options = culling, device
+        self._names: dict[tuple[Body, Mesh], str] = {}
+        self._serial = 0
+
+    def keep_only(self, wanted: set[tuple[Body, Mesh]]) -> None:
+        for key in self._names.keys() - wanted:
+            self.scene.remove(self._names.pop(key))
+
+    def put(self, body: Body, pose: Floats, form: Form | None = None) -> str:
+        """Place a body, and return its name here. Each of its meshes has one."""
+        key = body, form.mesh if form else body.mesh
+        if key not in self._names:
+            self._serial += 1
+            self._names[key] = f"{body.name} {self._serial}"
+            self.scene.add(self._names[key], key[1], rigid=body.rigid)
+        self.scene.update(self._names[key], pose=pose, vertices=form.vertices if form else None)
+        return self._names[key]
+
+    def arrange(self, course: Course, pairs: Sequence[int], stamp: int, form: Form | None) -> list[tuple[str, str]]:
+        sides = []
+        for line, rows, shape in ((course.of_a, course.rows_a, None), (course.of_b, course.rows_b, form)):
+            poses, used = line.at(stamp), [rows[pair] for pair in pairs]
+            names = {row: self.put(line.bodies[row], poses[row], shape) for row in set(used)}
+            sides.append([names[row] for row in used])
+        return list(zip(*sides, strict=True))
+
+    def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
+        """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
+        hits: dict[int, Hit] = {}
+        waiting, last_span = [(start, end, pairs)], self.spans + _MAX_SPANS
+        while waiting:
+            start, end, pairs = waiting.pop()
+            if not (pairs := [pair for pair in pairs if pair not in hits]):
+                continue
+            self.spans += 1
+            if self.spans > last_span:
+                hits |= {pair: Hit(start, _unsearched(), 0.0) for pair in pairs}
+                continue
+            inside = sorted(stamp for line in course.lines for stamp in line.stamps_within(start, end))
+            if inside:
+                doubtful, middle = self._within_reach(course, pairs, start, end), inside[len(inside) // 2]
+            else:
+                doubtful, middle = self._sweep(course, pairs, start, end, hits), (start + end) // 2
+            waiting += [(middle, end, doubtful), (start, middle, doubtful)]
+        return hits
+
+    def _within_reach(self, course: Course, pairs: list[int], start: int, end: int) -> list[int]:
+        reach = course.travel(start, end)[pairs]
+        if not np.isfinite(reach).all():
+            return pairs
+        form = course.shape.at(start) if course.shape else None
+        return list(self._impacts(course, pairs, (start, form), None, reach))
+
+    def _sweep(self, course: Course, pairs: list[int], start: int, end: int, hits: dict[int, Hit]) -> list[int]:
+        """Add to `hits`, and return the pairs for which the span must be shorter."""
+        steps = [line.part(start, end) for line in course.lines]
+        if not all(step.joined for step in steps):
+            return []
+        bend = (steps[0].bend[course.rows_a] + steps[1].bend[course.rows_b])[pairs]
+        doubtful, found = set(), dict[int, Hit]()
+        for first, last, growth in course.shape.ways(start, end) if course.shape else [(None, None, 0.0)]:
+            for pair, impact in self._impacts(course, pairs, (start, first), (end, last), bend + growth).items():
+                hit = Hit(start + math.floor(impact.time * (end - start)), impact, growth)
+                if bend[pairs.index(pair)] > _BEND and end - start > 1:
+                    doubtful.add(pair)
+                elif pair not in found or hit.stamp < found[pair].stamp:
+                    found[pair] = hit
+        hits |= found
+        return sorted(doubtful)
+
+    def _impacts(self, course: Course, pairs: list[int], start: tuple[int, Form | None], end: tuple[int, Form | None] | None, separations: Floats) -> dict[int, Impact]:
+        """With no `end`, the pairs that are within their separations at the start."""
+        names = self.arrange(course, pairs, *start)
+        before = self.scene.snapshot()
+        if end is not None:
+            self.arrange(course, pairs, *end)
+        found = self.scene.impacts(before, names, *self._options, min_separation=separations)
+        return {pairs[names.index((impact.body_a, impact.body_b))]: impact for impact in found}
+
+
+def _unsearched() -> Impact:
+    return Impact(0.0, "", "", np.full(3, np.nan), np.full(3, np.nan), Status.CUT_SHORT, -1, -1)

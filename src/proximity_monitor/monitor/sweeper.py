@@ -1,0 +1,154 @@
+"""The continuous check of each cycle: what touched what since the last.
+
+Two sources' motion is confirmed up to the older of their newest stamps, with both interpolated.
+Waiting for that would delay an impact by a period of the slower one, so the rest is swept at once
+too, with the slower one held still.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from proximity_monitor.monitor.accounts import Found
+from proximity_monitor.monitor.history import History, mover_of
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.pairing import Pair
+from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairRule, SweepReport
+from proximity_monitor.monitor.source import Body, Source
+from proximity_monitor.monitor.stage import Course, Hit, Stage
+from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.monitor.timelines import ShapeLine
+from proximity_monitor.results import Floats, Impact, SelfImpacts, Status
+
+
+@dataclass(eq=False)
+class _Group:
+    """The pairs between two sources, and how far they have been swept."""
+
+    pairs: list[Pair]
+    rows: list[int]
+    """Of each pair, among all."""
+    course: Course | None = None
+    confirmed: int = 0
+    previewed: int = 0
+
+
+class Sweeper:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, self._history = inputs, History(inputs)
+        self._stage = Stage(inputs.settings.culling, inputs.settings.device)
+        self._groups: dict[tuple[Source, Source], _Group] = {}
+        self._row_of: dict[tuple[str, str], int] = {}
+        self._folded: dict[ShapeLine, int] = {}
+        self._last: int | None = None
+
+    def watch(self, bodies: Sequence[Body], pairs: Sequence[Pair]) -> None:
+        self._history.watch(bodies)
+        self._row_of = {(pair.a.name, pair.b.name): row for row, pair in enumerate(pairs)}
+        old, self._groups = self._groups, {}
+        for row, pair in enumerate(pairs):
+            group = self._groups.setdefault((mover_of(pair.a), mover_of(pair.b)), _Group([], []))
+            group.pairs.append(pair)
+            group.rows.append(row)
+        for key, group in self._groups.items():
+            if key in old and old[key].pairs == group.pairs:
+                self._groups[key] = replace(old[key], rows=group.rows)
+
+    def sweep(self, now: int, floors: Floats, found: Sequence[Found], statistics: CycleStatistics) -> SweepReport:
+        """The pairs that are not among `found` are at least their `floors` apart now."""
+        started, history, self._stage.spans = time.perf_counter(), self._history, 0
+        history.extend(now)
+        for each in found:
+            floors[self._row_of[each.near.body_a, each.near.body_b]] = each.near.distance - each.near.error
+        impacts = self._within_structures()
+        needed: dict[object, int] = {}
+        for key, group in self._groups.items():
+            course = self._course(key, group)
+            impacts += self._advance(group, course, now, floors[group.rows])
+            for line in course.lines:
+                needed[line] = min(needed.get(line, group.confirmed), group.confirmed)
+        for line in (*history.poses.values(), *history.shapes.values()):
+            line.forget_before(needed.get(line, line.stamps[-1]))
+        self._clear_stage()
+        swept_from, self._last = now if self._last is None else self._last, now
+        confirmed = min((group.confirmed for group in self._groups.values()), default=now)
+        statistics.swept_spans, statistics.sweep_seconds = self._stage.spans, time.perf_counter() - started
+        return SweepReport(swept_from, confirmed, sorted(impacts, key=lambda each: each.stamp), history.restarts)
+
+    def _course(self, key: tuple[Source, Source], group: _Group) -> Course:
+        of_a, of_b = (self._history.poses[source] for source in key)
+        if group.course is None or (group.course.of_a, group.course.of_b) != (of_a, of_b):
+            rows_a = [of_a.bodies.index(pair.a) for pair in group.pairs]
+            rows_b = [of_b.bodies.index(pair.b) for pair in group.pairs]
+            group.course = Course(of_a, of_b, self._history.shapes.get(key[1]), rows_a, rows_b)
+            ageing = [line.stamps[0] for line in group.course.lines if line.ages]
+            group.confirmed = group.previewed = max(ageing or [line.stamps[0] for line in group.course.lines])
+        return group.course
+
+    def _advance(self, group: _Group, course: Course, now: int, floors: Floats) -> list[ImpactReport]:
+        ends = [line.stamps[-1] for line in course.lines if line.ages] or [now]
+        newest = max(line.stamps[-1] for line in course.lines)
+        confirmed = max(min(ends), group.confirmed)
+        spans = (group.confirmed, confirmed, True), (max(confirmed, group.previewed), newest, False)
+        group.confirmed, group.previewed = confirmed, max(newest, group.previewed)
+        reports = []
+        for start, end, is_confirmed in spans:
+            if start < end and (near := self._near(course, floors, start, newest)):
+                hits = self._stage.first_hits(course, near, start, end)
+                reports += [_report(group.pairs[row], hit, is_confirmed) for row, hit in hits.items()]
+        return reports
+
+    @staticmethod
+    def _near(course: Course, floors: Floats, start: int, newest: int) -> list[int]:
+        """The cycle's own distances clear nearly every pair, at no cost in geometry."""
+        rows: list[int] = np.flatnonzero(~(floors > course.travel(start, newest))).tolist()
+        return rows
+
+    def _clear_stage(self) -> None:
+        history, wanted = self._history, set()
+        for source, line in history.poses.items():
+            shape = history.shapes.get(source)
+            meshes = [form.mesh for form in shape.samples] if shape else []
+            wanted |= {(body, mesh) for body in line.bodies for mesh in meshes or [body.mesh]}
+        self._stage.keep_only(wanted)
+
+    def _within_structures(self) -> list[ImpactReport]:
+        settings, scene, reports, folded = self._inputs.settings, self._stage.scene, [], {}
+        for source, line in self._history.shapes.items():
+            entry, poses = settings.anatomy[source.name], self._history.poses[source]
+            if not entry.self_collision:
+                continue
+            done, folded[line] = self._folded.get(line, line.stamps[0]), line.stamps[-1]
+            for row, step in enumerate(line.steps):
+                (start, end), (first, last) = line.stamps[row : row + 2], line.samples[row : row + 2]
+                if end <= done or not step.joined or first.mesh is not last.mesh:
+                    continue
+                name = self._stage.put(poses.bodies[0], np.eye(4), first)
+                before = scene.snapshot()
+                scene.update(name, vertices=last.vertices)
+                found = scene.self_impacts(name, before, settings.self_culling, settings.device, first_only=True)
+                if len(found.times):
+                    stamp = start + int(found.times[0] * (end - start))
+                    impact = _self_impact(source.name, found, line.at(stamp).vertices, poses.at(stamp)[0])
+                    rule = PairRule(PairKind.SELF, source.name, source.name, 0.0, 0.0, guard=False)
+                    reports.append(ImpactReport(impact, stamp, rule, 0.0, confirmed=True))
+        self._folded = folded
+        return reports
+
+
+def _report(pair: Pair, hit: Hit, confirmed: bool) -> ImpactReport:
+    impact = replace(hit.impact, body_a=pair.a.name, body_b=pair.b.name)
+    return ImpactReport(impact, hit.stamp, pair.rule, hit.margin, confirmed)
+
+
+def _self_impact(name: str, found: SelfImpacts, vertices: Floats, pose: Floats) -> Impact:
+    p, q, r, s = vertices[found.vertices[0]] @ pose[:3, :3].T + pose[:3, 3]
+    point, normal = p, np.cross(r - q, s - q)
+    if found.is_edge_edge[0]:
+        along = np.linalg.lstsq(np.column_stack([q - p, r - s]), r - p, rcond=None)[0][0]
+        point, normal = p + np.clip(along, 0, 1) * (q - p), np.cross(q - p, s - r)
+    status = Status.CUT_SHORT if found.cut_short[0] else Status.EXACT
+    normal = normal / (np.linalg.norm(normal) or np.nan)
+    return Impact(float(found.times[0]), name, name, point, normal, status, -1, -1)

@@ -1,0 +1,180 @@
+"""Where bodies have been: each source's samples, joined by the motion between them.
+
+Stamps are in nanoseconds. Before its first sample and after its last, a line holds still.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from proximity_monitor.ccd.sweep import farthest_move, poses_between, travels
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.source import Body, corners
+from proximity_monitor.results import Floats
+from proximity_monitor.robot.kinematics import Robot
+
+Sample = TypeVar("Sample")
+
+
+class Step(NamedTuple):
+    """From one sample to the next. The arrays have one entry for each body."""
+
+    travel: Floats
+    """No point moves faster than this far in the step."""
+    bend: Floats
+    """How far its path can be from that of a screw motion."""
+    joined: bool
+    """False across a gap or a jump, where nothing is known of the motion."""
+
+
+class Line(Generic[Sample]):
+    def __init__(self, stamp: int, first: Sample, count: int) -> None:
+        self.stamps, self.samples = [stamp], [first]
+        self.steps: list[Step] = []
+        self.ages = True
+        """False while it is known to hold still until further notice."""
+        self._none = np.zeros(count)
+
+    def _append(self, stamp: int, sample: Sample, step: Step) -> None:
+        self.stamps.append(max(stamp, self.stamps[-1] + 1))
+        self.samples.append(sample)
+        self.steps.append(step)
+
+    def forget_before(self, stamp: int) -> None:
+        count = max(bisect_right(self.stamps, stamp) - 1, 0)
+        del self.stamps[:count], self.samples[:count], self.steps[:count]
+
+    def stamps_within(self, start: int, end: int) -> list[int]:
+        return self.stamps[bisect_right(self.stamps, start) : bisect_left(self.stamps, end)]
+
+    def travel(self, start: int, end: int) -> Floats:
+        """For each body, the longest path of any of its points within the span."""
+        total, stamps = self._none, self.stamps
+        for row in range(max(bisect_right(stamps, start) - 1, 0), min(bisect_left(stamps, end), len(self.steps))):
+            share = (min(end, stamps[row + 1]) - max(start, stamps[row])) / (stamps[row + 1] - stamps[row])
+            total = total + share * self.steps[row].travel
+        return total
+
+    def locate(self, stamp: int) -> tuple[int, float]:
+        """The sample at or before `stamp`, and the share of the next step that has passed."""
+        row = max(bisect_right(self.stamps, stamp) - 1, 0)
+        if row == len(self.steps) or stamp <= self.stamps[row]:
+            return row, 0.0
+        return row, (stamp - self.stamps[row]) / (self.stamps[row + 1] - self.stamps[row])
+
+    def part(self, start: int, end: int) -> Step:
+        """For a span with no sample inside it."""
+        row, _ = self.locate(start)
+        if row == len(self.steps) or start < self.stamps[0]:
+            return Step(self._none, self._none, True)
+        step, share = self.steps[row], (end - start) / (self.stamps[row + 1] - self.stamps[row])
+        return Step(step.travel * share, step.bend * share**2, step.joined)
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    """How a robot's joints place some bodies."""
+
+    robot: Robot
+    base: Floats
+    links: list[int]
+    grips: Floats
+    """(k, 4, 4): each body in its link."""
+
+    def poses(self, joints: Floats) -> Floats:
+        poses: Floats = self.base @ self.robot.pose_stack(joints)[self.links] @ self.grips
+        return poses
+
+    def is_like(self, other: "Mount") -> bool:
+        return self is other or (np.array_equal(self.base, other.base) and np.allclose(self.grips, other.grips, 0, 1e-12))
+
+
+class Poses(NamedTuple):
+    poses: Floats
+    """(k, 4, 4)"""
+    joints: Floats | None = None
+    mount: Mount | None = None
+
+
+class PoseLine(Line[Poses]):
+    """Links follow their joints, which move steadily. All else moves by screw motion."""
+
+    def __init__(self, bodies: Sequence[Body], stamp: int, first: Poses) -> None:
+        super().__init__(stamp, first, len(bodies))
+        self.bodies = list(bodies)
+        self.measure()
+
+    def measure(self) -> None:
+        """Take the bodies' boxes as they are now."""
+        self._boxes = np.array([corners(body.mesh, body.vertices) for body in self.bodies])
+        self._radii = np.linalg.norm(self._boxes[:, :3], axis=1).max(axis=1)
+
+    def add(self, stamp: int, sample: Poses, joined: bool = True) -> None:
+        last = self.samples[-1]
+        if (by_joints := _joint_motion(last, sample)) is None:
+            travel, bend = travels(last.poses, sample.poses, self._radii, self._none), self._none
+        else:
+            mount, start, end = by_joints
+            reach = self._radii + np.linalg.norm(mount.grips[:, :3, 3], axis=1)
+            turn, speed = mount.robot.motion_bounds(start, end, mount.links, reach)
+            # A point accelerates by at most 2 turn speed, and on a screw by 1.6 up to half a turn.
+            # Each path stays within an eighth of that from the chord that the two share, and a
+            # point's velocity within half of it from the chord's.
+            bend = 0.45 * turn * speed
+            chords = (sample.poses - last.poses) @ self._boxes
+            travel = np.sqrt(np.square(chords).sum(axis=1).max(axis=1)) + turn * speed
+        self._append(stamp, sample, Step(travel, bend, joined))
+
+    def at(self, stamp: int) -> Floats:
+        row, share = self.locate(stamp)
+        if not share:
+            return self.samples[row].poses
+        last, following = self.samples[row : row + 2]
+        if (by_joints := _joint_motion(last, following)) is None:
+            return poses_between(last.poses, following.poses, share)
+        mount, start, end = by_joints
+        return mount.poses(start + share * (end - start))
+
+
+def _joint_motion(start: Poses, end: Poses) -> tuple[Mount, Floats, Floats] | None:
+    if start.mount is None or end.mount is None or start.joints is None or end.joints is None:
+        return None
+    return (end.mount, start.joints, end.joints) if end.mount.is_like(start.mount) else None
+
+
+class Form(NamedTuple):
+    mesh: Mesh
+    vertices: Floats
+
+
+class ShapeLine(Line[Form]):
+    """Vertices move in straight lines. Across a cut, both meshes stand for the whole step."""
+
+    def __init__(self, stamp: int, first: Form, max_speed: float) -> None:
+        super().__init__(stamp, first, 1)
+        self._max_speed = max_speed
+
+    def add(self, stamp: int, sample: Form, joined: bool = True) -> None:
+        last, travel = self.samples[-1], np.inf
+        if last.mesh is sample.mesh:
+            travel = farthest_move(*(np.require(s.vertices, requirements="W") for s in (last, sample)))
+        self._append(stamp, sample, Step(np.array([travel]), self._none, joined))
+
+    def at(self, stamp: int) -> Form:
+        row, share = self.locate(stamp)
+        last = self.samples[row]
+        if not share or self.samples[row + 1].mesh is not last.mesh:
+            return last
+        return Form(last.mesh, last.vertices + share * (self.samples[row + 1].vertices - last.vertices))
+
+    def ways(self, start: int, end: int) -> list[tuple[Form, Form, float]]:
+        """For a span with no sample inside it: its ends, and by how much they are grown."""
+        row, _ = self.locate(start)
+        ends = self.samples[row : row + 2]
+        if start < self.stamps[0] or ends[0].mesh is ends[-1].mesh:
+            return [(self.at(start), self.at(end), 0.0)]
+        growth = self._max_speed * (self.stamps[row + 1] - self.stamps[row]) / 1e9
+        return [(form, form, growth) for form in ends]
