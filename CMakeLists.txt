@@ -10,7 +10,7 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 
-set(message_dependencies builtin_interfaces geometry_msgs std_msgs)
+set(message_dependencies builtin_interfaces geometry_msgs std_msgs trajectory_msgs)
 foreach(dependency IN LISTS message_dependencies)
   find_package(${dependency} REQUIRED)
 endforeach()

@@ -75,7 +75,8 @@ geometry_msgs/Vector3 velocity_b
 # normal . (velocity_a - velocity_b): positive while the gap closes.
 float64 closing_speed
 
-# distance / closing_speed. Zero in contact, and infinite when the gap is not closing.
+# distance / closing_speed. Zero in contact, and infinite if that is past the
+# configured horizon, or the gap is not closing.
 float64 time_to_contact
 
 # The rate of change of distance with each independent joint of a's robot, in m/rad or m/m.

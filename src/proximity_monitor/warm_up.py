@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from proximity_monitor.ccd.sweep import poses_between
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.penalty import PenaltyLaw
@@ -53,6 +54,23 @@ def warm_up_contacts() -> None:
 @cache
 def warm_up_self_proximity(culling: str, device: str) -> None:
     _scene()[0].self_proximity("tissue", culling=culling, device=device)
+
+
+@cache
+def warm_up_impacts(culling: str, device: str) -> None:
+    scene, _ = _scene()
+    before, poses = scene.snapshot(), np.eye(4)[None]
+    scene.update("tissue", vertices=np.zeros((8, 3)))
+    scene.impacts(before, [_PAIR], culling, device)
+    poses_between(poses.copy(), poses.copy(), 0.5)
+
+
+@cache
+def warm_up_self_impacts(culling: str, device: str) -> None:
+    scene, tool = _scene()
+    before = scene.snapshot()
+    scene.update("tissue", vertices=np.vstack([tool.vertices, tool.vertices + 0.1]))
+    scene.self_impacts("tissue", before, culling, device)
 
 
 @cache

@@ -271,7 +271,9 @@ def poses_between(start: Floats, end: Floats, time: float) -> Floats:
     """(k, 4, 4): on the screws from `start` to `end`."""
     poses = start.copy()
     for body in range(len(poses)):
-        axes, origin = pose_at(screw_between(transform_of(start[body]), transform_of(end[body])), time)
+        axes, origin = pose_at(
+            screw_between(transform_of(start[body]), transform_of(end[body])), time
+        )
         for axis in range(3):
             store(poses[body], axis, 0, axes[axis])
             poses[body, axis, 3] = origin[axis]

@@ -22,7 +22,7 @@ from proximity_monitor.config.values import (
 from proximity_monitor.errors import ProximityError, naming, unknown_name
 from proximity_monitor.files.units import SPACES, UNITS
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import CULLINGS, DEVICES, METHODS, Kind
+from proximity_monitor.results import CULLINGS, DEVICES, METHODS, SELF_CULLINGS, Kind
 from proximity_monitor.robot.frames import FrameHistory
 from proximity_monitor.robot.rotations import Quaternion, quaternion_from_rpy, unit_quaternion
 
@@ -144,6 +144,7 @@ class AnatomySettings(BodySettings):
     """None: by its kind; see `most_contacts`."""
     self_proximity: NonNegative = 0.0
     self_penetration: bool = False
+    self_collision: bool = False
     stiffness: NonNegative = PenaltyLaw.stiffness
     damping: NonNegative = PenaltyLaw.damping
     friction: NonNegative = PenaltyLaw.friction
@@ -223,6 +224,9 @@ class Settings(Section):
     culling: Annotated[str, one_of("culling", CULLINGS)] = "auto"
     device: Annotated[str, one_of("device", DEVICES)] = "auto"
     separations: Count = 2
+    continuous: bool = True
+    self_culling: Annotated[str, one_of("self_culling", SELF_CULLINGS)] = "auto"
+    horizon: Positive = 10.0
     robots: Annotated[dict[Name, RobotSettings], GROUP] = Field(default={})
     tools: Annotated[dict[Name, ToolSettings], GROUP] = Field(default={})
     anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = Field(default={})

@@ -42,11 +42,11 @@ def clearance(near: Proximity, spent: float) -> float:
     return -math.inf if near.status == Status.UNKNOWN or room != room else room
 
 
-def account(found: Sequence[Found]) -> list[PairReport]:
+def account(found: Sequence[Found], horizon: float) -> list[PairReport]:
     """One report for each, in order."""
     if not found:
         return []
-    motions, reports = _motions(found), []
+    motions, reports = _motions(found, horizon), []
     for each in found:
         pair, near = each.pair, each.near
         uncertainty, drift = budget(pair)
@@ -79,7 +79,9 @@ _Motion = tuple[list[float], list[float], float, float, list[float], list[float]
 """The fields of a `ContactReport` that follow its clearance."""
 
 
-def _motions(found: Sequence[Found]) -> Iterator[tuple[_Motion, tuple[str, ...], tuple[str, ...]]]:
+def _motions(
+    found: Sequence[Found], horizon: float
+) -> Iterator[tuple[_Motion, tuple[str, ...], tuple[str, ...]]]:
     """For every contact in turn, with the joints of each side. All are computed in one batch."""
     pairs = [each.pair for each in found for _ in range(1 + len(each.others))]
     nears = [near for each in found for near in (each.near, *each.others)]
@@ -95,12 +97,12 @@ def _motions(found: Sequence[Found]) -> Iterator[tuple[_Motion, tuple[str, ...],
         (names_a, row_a), (names_b, row_b) = rows[index], rows[count + index]
         if pair.rule.kind is PairKind.SELF:
             row_a, names_b, row_b = [x + y for x, y in zip(row_a, row_b, strict=True)], (), []
-        time = _time_to_contact(near.distance, closing)
+        time = _time_to_contact(near.distance, closing, horizon)
         yield (listed[index], listed[count + index], closing, time, row_a, row_b), names_a, names_b
 
 
-def _time_to_contact(distance: float, closing_speed: float) -> float:
+def _time_to_contact(distance: float, closing_speed: float, horizon: float) -> float:
     # Written so that a NaN, which is not knowing, gives zero.
-    if distance > 0 and closing_speed <= 0:
+    if distance > 0 and closing_speed * horizon < distance:
         return math.inf
     return distance / closing_speed if distance > 0 and closing_speed > 0 else 0.0

@@ -13,7 +13,7 @@ from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
-from proximity_monitor.monitor.reports import Report, SelfReport, SourceState
+from proximity_monitor.monitor.reports import Report, SelfReport, SourceState, SweepReport
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.results import Floats
@@ -52,15 +52,24 @@ class Cycle(ABC):
             self._pair_up([body for group in usable for body in group])
         statistics.input_seconds = time.perf_counter() - started
         found = self._query(np.array([self._drift(source) for source in sources]), statistics)
-        pairs, structures = account(found), self._within_structures(statistics)
+        pairs, structures = (
+            account(found, self._settings.horizon),
+            self._within_structures(statistics),
+        )
+        sweep = self._sweep(now, statistics)
         statistics.reported_pairs = len(pairs)
         statistics.seconds = time.perf_counter() - started
         reports = [source.report for source in sources]
-        return Report(now, self._settings.world_frame, reports, pairs, structures, statistics)
+        return Report(
+            now, self._settings.world_frame, reports, pairs, structures, statistics, sweep
+        )
 
     @abstractmethod
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         """The pairs to report, nearest first, given how far each source may have drifted."""
+
+    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
+        return None
 
     def _within_structures(self, statistics: CycleStatistics) -> list[SelfReport]:
         return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.mesh_source import MeshSource, StructureSource
+from proximity_monitor.monitor.mesh_source import StructureSource
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, SECOND
@@ -58,14 +58,21 @@ class History:
         self._groups = {}
         for body in bodies:
             self._groups.setdefault(mover_of(body), []).append(body)
-        self.poses = {s: line for s, line in self.poses.items() if line.bodies == self._groups.get(s)}
+        self.poses = {
+            s: line for s, line in self.poses.items() if line.bodies == self._groups.get(s)
+        }
         self.shapes = {s: line for s, line in self.shapes.items() if s in self.poses}
 
     def extend(self, now: int) -> None:
         """Call after `Inputs.advance`."""
         self.restarts, why = [], "it was missing, stale or replaced"
         if self._clock_jumps != self._inputs.frames.restarts or now < self._now - CLOCK_TOLERANCE:
-            self._clock_jumps, self.poses, self.shapes, why = self._inputs.frames.restarts, {}, {}, _JUMPED
+            self._clock_jumps, self.poses, self.shapes, why = (
+                self._inputs.frames.restarts,
+                {},
+                {},
+                _JUMPED,
+            )
         self._now = now
         for source, bodies in self._groups.items():
             if source not in self.poses and source in self._ever:
@@ -79,7 +86,9 @@ class History:
                 self._follow_vertices(source, bodies[0])
 
     def _joined(self, source: Source, gap: int, timeout: float, placed_anew: bool = False) -> bool:
-        broken = _PLACED_ANEW if placed_anew else _GAP if gap > (timeout or MAX_GAP) * SECOND else ""
+        broken = (
+            _PLACED_ANEW if placed_anew else _GAP if gap > (timeout or MAX_GAP) * SECOND else ""
+        )
         if broken and (source.name, broken) not in self.restarts:
             self.restarts.append((source.name, broken))
         return not broken
@@ -95,7 +104,9 @@ class History:
         stamp = source.stamp_of(latest) if joints.names else self._now
         values = np.array(list(latest.positions.values()))
         if line is None:
-            line = self.poses[source] = PoseLine(bodies, stamp, Poses(poses, values, mount_of(source, bodies)))
+            line = self.poses[source] = PoseLine(
+                bodies, stamp, Poses(poses, values, mount_of(source, bodies))
+            )
         line.ages = bool(joints.names and source.settings.timeout)
         last = line.samples[-1]
         if stamp <= line.stamps[-1] and np.array_equal(poses, last.poses):
@@ -106,12 +117,17 @@ class History:
         if rebased or len(bodies) > len(source.bodies):
             mount = mount_of(source, bodies)
         anew = rebased and not source.link_rates[root].any()
-        passed = [(source.stamp_of(s), np.array(list(s.positions.values()))) for s in joints.since(read)[:-1]]
+        passed = [
+            (source.stamp_of(s), np.array(list(s.positions.values())))
+            for s in joints.since(read)[:-1]
+        ]
         for when, at in (*passed, (stamp, values)):
             joined = self._joined(source, when - line.stamps[-1], source.settings.timeout, anew)
             previous = line.samples[-1].joints
             unwound = at if previous is None else mount.robot.unwound(previous, at)
-            line.add(when, Poses(poses if at is values else mount.poses(at), unwound, mount), joined)
+            line.add(
+                when, Poses(poses if at is values else mount.poses(at), unwound, mount), joined
+            )
             anew = False
 
     def _follow_frames(self, source: Source, bodies: list[Body]) -> None:
@@ -131,16 +147,28 @@ class History:
             line.measure()
         samples = [*self._frames_passed(frames, since, stamp), (stamp or self._now, poses)]
         # A frame has no velocity after a registration, nor after a gap.
-        anew = len(samples) == 1 and any(m and not body.rate.any() for m, body in zip(moved, bodies, strict=True))
+        anew = len(samples) == 1 and any(
+            m and not body.rate.any() for m, body in zip(moved, bodies, strict=True)
+        )
         for when, at in samples:
             gap = when - line.stamps[-1]
-            line.add(when, Poses(at), self._joined(source, gap, timeout, anew and gap <= (timeout or MAX_GAP) * SECOND))
+            line.add(
+                when,
+                Poses(at),
+                self._joined(source, gap, timeout, anew and gap <= (timeout or MAX_GAP) * SECOND),
+            )
 
-    def _frames_passed(self, frames: Sequence[str], since: int, until: int | None) -> list[tuple[int, Floats]]:
+    def _frames_passed(
+        self, frames: Sequence[str], since: int, until: int | None
+    ) -> list[tuple[int, Floats]]:
         """The samples that came between two cycles."""
         history, passed = self._inputs.frames, []
         try:
-            stamps = history.stamps_between(history.world, frames[-1], since / SECOND, until / SECOND) if frames and until else []
+            stamps = (
+                history.stamps_between(history.world, frames[-1], since / SECOND, until / SECOND)
+                if frames and until
+                else []
+            )
             for seconds in stamps:
                 poses = [history.lookup(history.world, frame, seconds).pose for frame in frames]
                 passed.append((history.stamps.from_seconds(seconds), np.array(poses)))
@@ -149,7 +177,11 @@ class History:
         return passed
 
     def _follow_vertices(self, source: StructureSource, body: Body) -> None:
-        settings, line, form = source.settings, self.shapes.get(source), Form(body.mesh, body.vertices)
+        settings, line, form = (
+            source.settings,
+            self.shapes.get(source),
+            Form(body.mesh, body.vertices),
+        )
         newest = source.stream.sample
         stamp = newest.stamp if newest and settings.timeout else self._now
         if line is None:

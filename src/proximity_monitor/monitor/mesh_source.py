@@ -45,6 +45,12 @@ class MeshSource(Source):
         """The frame of its newest vertices."""
         return () if self.stream.sample is None else (self.stream.sample.frame,)
 
+    def motion(self) -> tuple[int | None, float, list[str]]:
+        """A scan that is not locked to its frame has no track, and stays where it is."""
+        if self._track is None:
+            return None, 0.0, []
+        return self._track.stamp, self._frame_timeout, [self._track.source]
+
     def restart(self) -> None:
         """Keep the mesh, but not its stamp."""
         self.stream.restart()

@@ -30,6 +30,7 @@ class PairList:
     """Pairs in the form in which a scene is asked about them."""
 
     def __init__(self, pairs: Sequence[Pair], sources: Sequence[Source]) -> None:
+        self.pairs = list(pairs)
         self.names = [(pair.a.name, pair.b.name) for pair in pairs]
         self._by_names = dict(zip(self.names, pairs, strict=True))
         rows = {source: row for row, source in enumerate(sources)}

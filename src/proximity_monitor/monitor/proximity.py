@@ -1,7 +1,9 @@
 """The cycle of `nbody_node`: exact signed distances, contacts and separations."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from proximity_monitor import warm_up
 from proximity_monitor.compute.opencl import describe_device
@@ -11,9 +13,11 @@ from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.folds import Folds
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, RigidPairing
-from proximity_monitor.monitor.reports import PairKind, SelfReport
+from proximity_monitor.monitor.reports import PairKind, SelfReport, SweepReport
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.monitor.sweeper import Sweeper
+from proximity_monitor.monitor.trajectory import Proposal
 from proximity_monitor.results import Floats
 
 
@@ -29,6 +33,10 @@ class ProximityCycle(Cycle):
         self._rigid = PairList([], [])
         self._rigid_bodies: list[Body] = []
         self._folds = Folds(self.scene)
+        self._sweeper = Sweeper(inputs) if inputs.settings.continuous else None
+        self._near: list[Found] = []
+        self._floors = np.empty(0)
+        """By pair, anatomy's first: a lower bound on its distance, unless it is in `_near`."""
 
     def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
         """`progress` hears which of a robot's own pairs are left out, now or on its arrival."""
@@ -43,10 +51,33 @@ class ProximityCycle(Cycle):
         if (rigid := [body for body in bodies if body.rigid]) != self._rigid_bodies:
             self._rigid = PairList(self._pairing.pairs(self._settings, rigid), self.inputs.sources)
             self._rigid_bodies = rigid
+        if self._sweeper is not None:
+            self._sweeper.watch(bodies, self._anatomy.pairs + self._rigid.pairs)
+
+    def propose(
+        self,
+        robot: str,
+        names: Sequence[str],
+        times: Sequence[int],
+        positions: Sequence[Sequence[float]],
+    ) -> Proposal:
+        """A trajectory to `check` against the last cycle's scene. `times` are in nanoseconds."""
+        pairs = self._anatomy.pairs + self._rigid.pairs
+        return Proposal(self.inputs, pairs, robot, names, times, positions)
+
+    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
+        if self._sweeper is None:
+            return None
+        return self._sweeper.sweep(now, self._floors, self._near, statistics)
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         found = self._distances(self._anatomy, drifts, statistics)
-        found += filter(_is_near, self._distances(self._rigid, drifts, statistics))
+        among_rigid = self._distances(self._rigid, drifts, statistics)
+        self._near = found + among_rigid
+        self._floors = np.concatenate(
+            [each.within(drifts) for each in (self._anatomy, self._rigid)]
+        )
+        found += filter(_is_near, among_rigid)
         found.sort(key=lambda each: each.near.distance)
         for each in found:
             if each.pair.rule.kind is PairKind.ANATOMY:
@@ -108,5 +139,9 @@ def load_kernels(settings: Settings) -> str:
         warm_up.warm_up_contacts()
     if folds:
         warm_up.warm_up_self_proximity(settings.culling, settings.device)
+    if settings.continuous:
+        warm_up.warm_up_impacts(settings.culling, settings.device)
+        if any(entry.self_collision for entry in structures):
+            warm_up.warm_up_self_impacts(settings.self_culling, settings.device)
     voronoi = settings.culling == "voronoi" or (folds and settings.culling == "auto")
     return describe_device(settings.device if voronoi else "cpu")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from proximity_monitor.monitor.statistics import CycleStatistics
-from proximity_monitor.results import Floats, Indices, PenaltyWrench, Penetration, Proximity
+from proximity_monitor.results import Floats, Impact, Indices, PenaltyWrench, Penetration, Proximity
 
 Vector = list[float]
 
@@ -109,6 +109,27 @@ class SelfReport:
 
 
 @dataclass(slots=True)
+class ImpactReport:
+    impact: Impact
+    """Its `time` is of no use here: see `stamp`."""
+    stamp: int
+    rule: PairRule
+    margin: float
+    confirmed: bool
+
+
+@dataclass(slots=True)
+class SweepReport:
+    """The continuous check of one cycle."""
+
+    swept_from: int
+    confirmed_until: int
+    impacts: list[ImpactReport]
+    restarts: list[tuple[str, str]]
+    """A source, and the reason."""
+
+
+@dataclass(slots=True)
 class Report:
     """One cycle: the pairs that matter, nearest first, and the state of every source."""
 
@@ -118,6 +139,8 @@ class Report:
     pairs: list[PairReport]
     structures: list[SelfReport] = field(default_factory=list)
     statistics: CycleStatistics = field(default_factory=CycleStatistics)
+    sweep: SweepReport | None = None
+    """Set by `ProximityCycle` while `continuous` is on."""
 
     @property
     def unknown_sources(self) -> list[str]:

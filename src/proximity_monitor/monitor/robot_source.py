@@ -39,6 +39,7 @@ class RobotSource(Source):
         self._stamps = ExactStamps()
         self._description: str | None = None
         self._sample: JointSample | None = None
+        self._frames_stamp: int | None = None
         if settings.urdf is not None:
             self._adopt(load_robot(settings.urdf, settings.package_paths))
 
@@ -69,6 +70,19 @@ class RobotSource(Source):
         if self.robot is None:
             return ()
         return [self._base.source, *(() if self.settings.joint_topics else self.robot.meshes)]
+
+    def motion(self) -> tuple[int | None, float, list[str]]:
+        """Its links' frames are named as they are."""
+        links = list(self.robot.meshes) if self.robot else []
+        return self._frames_stamp, self.settings.timeout, [] if self.settings.base_frame else links
+
+    @property
+    def sample(self) -> JointSample:
+        """The joints that placed it."""
+        return self._placing
+
+    def stamp_of(self, sample: JointSample) -> int:
+        return self._stamps.from_seconds(sample.stamp)
 
     def relative_speed(self, a: Body, b: Body) -> float:
         """How fast two of its links move as seen from each other. What they share cancels."""
@@ -122,7 +136,7 @@ class RobotSource(Source):
             sample = self._sample = self._sample or self.joints.latest()
         except ProximityError as error:
             raise Unknown(f"{error} on {', '.join(self.settings.joint_topics)}") from None
-        stamp = None
+        stamp, self._placing = None, sample
         if self.settings.timeout and robot.joint_names:
             stamp = self._stamps.from_seconds(sample.oldest)
             check_age("its stalest joint", stamp, now, self.settings.timeout)
@@ -156,7 +170,9 @@ class RobotSource(Source):
             self.link_poses = dict(zip(robot.meshes, poses, strict=True))
             self.link_rates = dict(zip(robot.meshes, rates, strict=True))
             self._move_bodies(poses, rates)
-        return [track.stamp for track in tracks]
+        stamps = [track.stamp for track in tracks]
+        self._frames_stamp = max(filter(None, stamps), default=None)
+        return stamps
 
     def _changed(self, inputs: list[object]) -> bool:
         last, self._placed_by = self._placed_by, inputs

@@ -122,5 +122,9 @@ class Source(ABC):
         """The frames that it needs from TF."""
 
     @abstractmethod
+    def motion(self) -> tuple[int | None, float, list[str]]:
+        """If TF places it: its pose's stamp if that ages, the timeout, and each body's frame."""
+
+    @abstractmethod
     def restart(self) -> None:
         """The clock jumped back: stop trusting whatever was stamped before."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,12 +32,21 @@ class Course:
     rows_b: list[int]
 
     @property
-    def lines(self) -> list[Line]:  # type: ignore[type-arg]
+    def lines(self) -> list[Line[Any]]:
         return [self.of_a, self.of_b, *([self.shape] if self.shape else [])]
+
+    def form_at(self, stamp: int) -> Form | None:
+        return self.shape.at(stamp) if self.shape else None
+
+    def growth(self, start: int, end: int) -> float | None:
+        """None unless b is cut within the span."""
+        return self.shape.growth(start, end) if self.shape else None
 
     def travel(self, start: int, end: int) -> Floats:
         """By pair: how much its distance can change within the span."""
-        total: Floats = self.of_a.travel(start, end)[self.rows_a] + self.of_b.travel(start, end)[self.rows_b]
+        total: Floats = (
+            self.of_a.travel(start, end)[self.rows_a] + self.of_b.travel(start, end)[self.rows_b]
+        )
         return total + self.shape.travel(start, end) if self.shape else total
 
 
@@ -70,9 +79,14 @@ class Stage:
         self.scene.update(self._names[key], pose=pose, vertices=form.vertices if form else None)
         return self._names[key]
 
-    def arrange(self, course: Course, pairs: Sequence[int], stamp: int, form: Form | None) -> list[tuple[str, str]]:
+    def arrange(
+        self, course: Course, pairs: Sequence[int], stamp: int, form: Form | None
+    ) -> list[tuple[str, str]]:
         sides = []
-        for line, rows, shape in ((course.of_a, course.rows_a, None), (course.of_b, course.rows_b, form)):
+        for line, rows, shape in (
+            (course.of_a, course.rows_a, None),
+            (course.of_b, course.rows_b, form),
+        ):
             poses, used = line.at(stamp), [rows[pair] for pair in pairs]
             names = {row: self.put(line.bodies[row], poses[row], shape) for row in set(used)}
             sides.append([names[row] for row in used])
@@ -90,30 +104,40 @@ class Stage:
             if self.spans > last_span:
                 hits |= {pair: Hit(start, _unsearched(), 0.0) for pair in pairs}
                 continue
-            inside = sorted(stamp for line in course.lines for stamp in line.stamps_within(start, end))
+            inside = sorted(
+                stamp for line in course.lines for stamp in line.stamps_within(start, end)
+            )
             if inside:
-                doubtful, middle = self._within_reach(course, pairs, start, end), inside[len(inside) // 2]
+                doubtful, middle = (
+                    self._within_reach(course, pairs, start, end),
+                    inside[len(inside) // 2],
+                )
             else:
                 doubtful, middle = self._sweep(course, pairs, start, end, hits), (start + end) // 2
             waiting += [(middle, end, doubtful), (start, middle, doubtful)]
         return hits
 
     def _within_reach(self, course: Course, pairs: list[int], start: int, end: int) -> list[int]:
-        reach = course.travel(start, end)[pairs]
-        if not np.isfinite(reach).all():
+        if course.growth(start, end) is not None:
             return pairs
-        form = course.shape.at(start) if course.shape else None
-        return list(self._impacts(course, pairs, (start, form), None, reach))
+        reach = course.travel(start, end)[pairs]
+        return list(self._impacts(course, pairs, (start, course.form_at(start)), None, reach))
 
-    def _sweep(self, course: Course, pairs: list[int], start: int, end: int, hits: dict[int, Hit]) -> list[int]:
+    def _sweep(
+        self, course: Course, pairs: list[int], start: int, end: int, hits: dict[int, Hit]
+    ) -> list[int]:
         """Add to `hits`, and return the pairs for which the span must be shorter."""
         steps = [line.part(start, end) for line in course.lines]
         if not all(step.joined for step in steps):
             return []
         bend = (steps[0].bend[course.rows_a] + steps[1].bend[course.rows_b])[pairs]
         doubtful, found = set(), dict[int, Hit]()
-        for first, last, growth in course.shape.ways(start, end) if course.shape else [(None, None, 0.0)]:
-            for pair, impact in self._impacts(course, pairs, (start, first), (end, last), bend + growth).items():
+        for first, last, growth in (
+            course.shape.ways(start, end) if course.shape else [(None, None, 0.0)]
+        ):
+            for pair, impact in self._impacts(
+                course, pairs, (start, first), (end, last), bend + growth
+            ).items():
                 hit = Hit(start + math.floor(impact.time * (end - start)), impact, growth)
                 if bend[pairs.index(pair)] > _BEND and end - start > 1:
                     doubtful.add(pair)
@@ -122,7 +146,14 @@ class Stage:
         hits |= found
         return sorted(doubtful)
 
-    def _impacts(self, course: Course, pairs: list[int], start: tuple[int, Form | None], end: tuple[int, Form | None] | None, separations: Floats) -> dict[int, Impact]:
+    def _impacts(
+        self,
+        course: Course,
+        pairs: list[int],
+        start: tuple[int, Form | None],
+        end: tuple[int, Form | None] | None,
+        separations: Floats,
+    ) -> dict[int, Impact]:
         """With no `end`, the pairs that are within their separations at the start."""
         names = self.arrange(course, pairs, *start)
         before = self.scene.snapshot()

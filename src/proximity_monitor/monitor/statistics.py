@@ -27,6 +27,8 @@ class CycleStatistics(Statistics):
     self_searches: int = 0
     """Structures that had changed, and so were measured against themselves."""
     self_seconds: float = 0.0
+    swept_spans: int = 0
+    """Spans of time for which the cycle's distances could not rule out an impact."""
     seconds: float = 0.0
     """The whole cycle."""
 

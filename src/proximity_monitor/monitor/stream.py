@@ -1,5 +1,6 @@
 """Joins a body's two topics, so that vertices only ever meet their own connectivity."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.monitor.tetrahedra import as_tetrahedra, surface_of
 from proximity_monitor.results import Floats, Kind
 
+_MOST_RECENT = 16
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
 
@@ -49,6 +51,8 @@ class MeshStream:
         self.sample: Sample | None = None
         self.previous: Sample | None = None
         """The sample before that, if it is of the same mesh and both have an age."""
+        self.recent: deque[Sample] = deque(maxlen=_MOST_RECENT)
+        """The last samples of this mesh, for the motion between two cycles."""
         self.removed = False
         self._removed_at = -1
         self._removed_revision: int | None = None
@@ -186,8 +190,11 @@ class MeshStream:
         last, self.sample = self.sample, sample
         if last is None or last.fault or sample.stamp < last.stamp:
             self.previous = None
+            self.recent.clear()
         elif sample.stamp > last.stamp:
             self.previous = last
+        if not (self._static or sample.fault):
+            self.recent.append(sample)
 
 
 def _check_frame(frame: str) -> None:

@@ -7,7 +7,8 @@ too, with the slower one held still.
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairRule, 
 from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.monitor.stage import Course, Hit, Stage
 from proximity_monitor.monitor.statistics import CycleStatistics
-from proximity_monitor.monitor.timelines import ShapeLine
+from proximity_monitor.monitor.timelines import Line, ShapeLine
 from proximity_monitor.results import Floats, Impact, SelfImpacts, Status
 
 
@@ -33,6 +34,8 @@ class _Group:
     course: Course | None = None
     confirmed: int = 0
     previewed: int = 0
+    seen: list[tuple[int, Floats]] = field(default_factory=list)
+    """From the cycles since `confirmed`: the newest stamp, and the floors of the distances."""
 
 
 class Sweeper:
@@ -56,26 +59,37 @@ class Sweeper:
             if key in old and old[key].pairs == group.pairs:
                 self._groups[key] = replace(old[key], rows=group.rows)
 
-    def sweep(self, now: int, floors: Floats, found: Sequence[Found], statistics: CycleStatistics) -> SweepReport:
+    def sweep(
+        self, now: int, floors: Floats, found: Sequence[Found], statistics: CycleStatistics
+    ) -> SweepReport:
         """The pairs that are not among `found` are at least their `floors` apart now."""
         started, history, self._stage.spans = time.perf_counter(), self._history, 0
         history.extend(now)
         for each in found:
-            floors[self._row_of[each.near.body_a, each.near.body_b]] = each.near.distance - each.near.error
+            floors[self._row_of[each.near.body_a, each.near.body_b]] = (
+                each.near.distance - each.near.error
+            )
         impacts = self._within_structures()
-        needed: dict[object, int] = {}
+        needed: dict[Line[Any], int] = {}
         for key, group in self._groups.items():
             course = self._course(key, group)
             impacts += self._advance(group, course, now, floors[group.rows])
+            oldest = min(group.confirmed, group.seen[0][0])
             for line in course.lines:
-                needed[line] = min(needed.get(line, group.confirmed), group.confirmed)
-        for line in (*history.poses.values(), *history.shapes.values()):
+                needed[line] = min(needed.get(line, oldest), oldest)
+        lines: list[Line[Any]] = [*history.poses.values(), *history.shapes.values()]
+        for line in lines:
             line.forget_before(needed.get(line, line.stamps[-1]))
         self._clear_stage()
         swept_from, self._last = now if self._last is None else self._last, now
         confirmed = min((group.confirmed for group in self._groups.values()), default=now)
-        statistics.swept_spans, statistics.sweep_seconds = self._stage.spans, time.perf_counter() - started
-        return SweepReport(swept_from, confirmed, sorted(impacts, key=lambda each: each.stamp), history.restarts)
+        statistics.swept_spans, statistics.sweep_seconds = (
+            self._stage.spans,
+            time.perf_counter() - started,
+        )
+        return SweepReport(
+            swept_from, confirmed, sorted(impacts, key=lambda each: each.stamp), history.restarts
+        )
 
     def _course(self, key: tuple[Source, Source], group: _Group) -> Course:
         of_a, of_b = (self._history.poses[source] for source in key)
@@ -83,28 +97,32 @@ class Sweeper:
             rows_a = [of_a.bodies.index(pair.a) for pair in group.pairs]
             rows_b = [of_b.bodies.index(pair.b) for pair in group.pairs]
             group.course = Course(of_a, of_b, self._history.shapes.get(key[1]), rows_a, rows_b)
+            group.seen = []
             ageing = [line.stamps[0] for line in group.course.lines if line.ages]
-            group.confirmed = group.previewed = max(ageing or [line.stamps[0] for line in group.course.lines])
+            group.confirmed = group.previewed = max(
+                ageing or [line.stamps[0] for line in group.course.lines]
+            )
         return group.course
 
-    def _advance(self, group: _Group, course: Course, now: int, floors: Floats) -> list[ImpactReport]:
+    def _advance(
+        self, group: _Group, course: Course, now: int, floors: Floats
+    ) -> list[ImpactReport]:
         ends = [line.stamps[-1] for line in course.lines if line.ages] or [now]
         newest = max(line.stamps[-1] for line in course.lines)
         confirmed = max(min(ends), group.confirmed)
         spans = (group.confirmed, confirmed, True), (max(confirmed, group.previewed), newest, False)
-        group.confirmed, group.previewed = confirmed, max(newest, group.previewed)
+        group.seen.append((newest, floors))
         reports = []
         for start, end, is_confirmed in spans:
-            if start < end and (near := self._near(course, floors, start, newest)):
+            if start < end and (near := _near(group, course, start, newest)):
                 hits = self._stage.first_hits(course, near, start, end)
-                reports += [_report(group.pairs[row], hit, is_confirmed) for row, hit in hits.items()]
+                reports += [
+                    _report(group.pairs[row], hit, is_confirmed) for row, hit in hits.items()
+                ]
+        group.confirmed, group.previewed = confirmed, max(newest, group.previewed)
+        while len(group.seen) > 1 and group.seen[1][0] <= _oldest_needed(course, confirmed):
+            del group.seen[0]
         return reports
-
-    @staticmethod
-    def _near(course: Course, floors: Floats, start: int, newest: int) -> list[int]:
-        """The cycle's own distances clear nearly every pair, at no cost in geometry."""
-        rows: list[int] = np.flatnonzero(~(floors > course.travel(start, newest))).tolist()
-        return rows
 
     def _clear_stage(self) -> None:
         history, wanted = self._history, set()
@@ -122,20 +140,45 @@ class Sweeper:
                 continue
             done, folded[line] = self._folded.get(line, line.stamps[0]), line.stamps[-1]
             for row, step in enumerate(line.steps):
-                (start, end), (first, last) = line.stamps[row : row + 2], line.samples[row : row + 2]
+                (start, end), (first, last) = (
+                    line.stamps[row : row + 2],
+                    line.samples[row : row + 2],
+                )
                 if end <= done or not step.joined or first.mesh is not last.mesh:
                     continue
                 name = self._stage.put(poses.bodies[0], np.eye(4), first)
                 before = scene.snapshot()
                 scene.update(name, vertices=last.vertices)
-                found = scene.self_impacts(name, before, settings.self_culling, settings.device, first_only=True)
+                found = scene.self_impacts(
+                    name, before, settings.self_culling, settings.device, first_only=True
+                )
                 if len(found.times):
                     stamp = start + int(found.times[0] * (end - start))
-                    impact = _self_impact(source.name, found, line.at(stamp).vertices, poses.at(stamp)[0])
+                    impact = _self_impact(
+                        source.name, found, line.at(stamp).vertices, poses.at(stamp)[0]
+                    )
                     rule = PairRule(PairKind.SELF, source.name, source.name, 0.0, 0.0, guard=False)
                     reports.append(ImpactReport(impact, stamp, rule, 0.0, confirmed=True))
         self._folded = folded
         return reports
+
+
+def _oldest_needed(course: Course, confirmed: int) -> int:
+    """The stamp of the shape from which the next span starts."""
+    if course.shape is None or not course.shape.ages:
+        return confirmed
+    return course.shape.stamps[course.shape.locate(confirmed)[0]]
+
+
+def _near(group: _Group, course: Course, start: int, newest: int) -> list[int]:
+    """The cycles' own distances clear nearly every pair, at no cost in geometry."""
+    floors = group.seen[-1][1]
+    if (growth := course.growth(start, newest)) is not None:
+        # Each mesh was measured by some cycle, though not by this one.
+        start = min(start, group.seen[0][0])
+        floors = np.min([floors for _, floors in group.seen], axis=0) - growth
+    rows: list[int] = np.flatnonzero(~(floors > course.travel(start, newest))).tolist()
+    return rows
 
 
 def _report(pair: Pair, hit: Hit, confirmed: bool) -> ImpactReport:

@@ -13,6 +13,7 @@ import numpy as np
 from proximity_monitor.ccd.sweep import farthest_move, poses_between, travels
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.source import Body, corners
+from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Floats
 from proximity_monitor.robot.kinematics import Robot
 
@@ -50,11 +51,18 @@ class Line(Generic[Sample]):
     def stamps_within(self, start: int, end: int) -> list[int]:
         return self.stamps[bisect_right(self.stamps, start) : bisect_left(self.stamps, end)]
 
+    def _rows(self, start: int, end: int) -> range:
+        """The steps that the span touches."""
+        first = max(bisect_right(self.stamps, start) - 1, 0)
+        return range(first, min(bisect_left(self.stamps, end), len(self.steps)))
+
     def travel(self, start: int, end: int) -> Floats:
         """For each body, the longest path of any of its points within the span."""
         total, stamps = self._none, self.stamps
-        for row in range(max(bisect_right(stamps, start) - 1, 0), min(bisect_left(stamps, end), len(self.steps))):
-            share = (min(end, stamps[row + 1]) - max(start, stamps[row])) / (stamps[row + 1] - stamps[row])
+        for row in self._rows(start, end):
+            share = (min(end, stamps[row + 1]) - max(start, stamps[row])) / (
+                stamps[row + 1] - stamps[row]
+            )
             total = total + share * self.steps[row].travel
         return total
 
@@ -89,7 +97,9 @@ class Mount:
         return poses
 
     def is_like(self, other: "Mount") -> bool:
-        return self is other or (np.array_equal(self.base, other.base) and np.allclose(self.grips, other.grips, 0, 1e-12))
+        return self is other or (
+            np.array_equal(self.base, other.base) and np.allclose(self.grips, other.grips, 0, 1e-12)
+        )
 
 
 class Poses(NamedTuple):
@@ -158,9 +168,11 @@ class ShapeLine(Line[Form]):
         self._max_speed = max_speed
 
     def add(self, stamp: int, sample: Form, joined: bool = True) -> None:
-        last, travel = self.samples[-1], np.inf
+        last, travel = self.samples[-1], 0.0
         if last.mesh is sample.mesh:
-            travel = farthest_move(*(np.require(s.vertices, requirements="W") for s in (last, sample)))
+            travel = farthest_move(
+                *(np.require(s.vertices, requirements="W") for s in (last, sample))
+            )
         self._append(stamp, sample, Step(np.array([travel]), self._none, joined))
 
     def at(self, stamp: int) -> Form:
@@ -168,13 +180,23 @@ class ShapeLine(Line[Form]):
         last = self.samples[row]
         if not share or self.samples[row + 1].mesh is not last.mesh:
             return last
-        return Form(last.mesh, last.vertices + share * (self.samples[row + 1].vertices - last.vertices))
+        return Form(
+            last.mesh, last.vertices + share * (self.samples[row + 1].vertices - last.vertices)
+        )
+
+    def growth(self, start: int, end: int) -> float | None:
+        """By how much the meshes are grown at the cuts that the span touches; None for no cut."""
+        stamps, samples = self.stamps, self.samples
+        cuts = [
+            stamps[row + 1] - stamps[row]
+            for row in self._rows(start, end)
+            if samples[row].mesh is not samples[row + 1].mesh
+        ]
+        return self._max_speed * max(cuts) / SECOND if cuts else None
 
     def ways(self, start: int, end: int) -> list[tuple[Form, Form, float]]:
         """For a span with no sample inside it: its ends, and by how much they are grown."""
-        row, _ = self.locate(start)
-        ends = self.samples[row : row + 2]
-        if start < self.stamps[0] or ends[0].mesh is ends[-1].mesh:
+        if (growth := self.growth(start, end)) is None:
             return [(self.at(start), self.at(end), 0.0)]
-        growth = self._max_speed * (self.stamps[row + 1] - self.stamps[row]) / 1e9
-        return [(form, form, growth) for form in ends]
+        row, _ = self.locate(start)
+        return [(form, form, growth) for form in self.samples[row : row + 2]]

@@ -43,14 +43,26 @@ class Proposal:
     to point, and from where they are now to the first, unless that is at time 0.
     """
 
-    def __init__(self, inputs: Inputs, pairs: Sequence[Pair], robot: str, names: Sequence[str], times: Sequence[int], positions: Sequence[Sequence[float]]) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        pairs: Sequence[Pair],
+        robot: str,
+        names: Sequence[str],
+        times: Sequence[int],
+        positions: Sequence[Sequence[float]],
+    ) -> None:
         if robot not in inputs.robots:
             raise unknown_name("robot", robot, inputs.robots)
         source = inputs.robots[robot]
         if not source.settings.joint_topics:
             raise ProximityError(f"{robot} is placed by TF; a trajectory needs joint_topics")
-        if unknown := [f"{s.name} ({s.report.reason})" for s in inputs.sources if not s.report.known]:
-            raise ProximityError(f"nothing can be said while these are unknown: {', '.join(unknown)}")
+        if unknown := [
+            f"{s.name} ({s.report.reason})" for s in inputs.sources if not s.report.known
+        ]:
+            raise ProximityError(
+                f"nothing can be said while these are unknown: {', '.join(unknown)}"
+            )
         self._points = _checked_points(source.sample.positions, names, times, positions)
         self._pairs = [pair for pair in pairs if source in (mover_of(pair.a), mover_of(pair.b))]
         self._spent = np.array([sum(budget(pair)) for pair in self._pairs])
@@ -63,23 +75,40 @@ class Proposal:
     def check(self) -> Verdict:
         if self._mount is None:
             return Verdict(math.inf, 0, None, None)
-        samples = [(time, Poses(self._mount.poses(at), at, self._mount)) for time, at in self._points]
+        samples = [
+            (time, Poses(self._mount.poses(at), at, self._mount)) for time, at in self._points
+        ]
         line = PoseLine([self._frozen[body] for body in self._moving], *samples[0])
         for time, sample in samples[1:]:
             line.add(time, sample)
         courses, end = self._courses(line), max(line.stamps[-1], line.stamps[0] + 1)
         impacts = [
-            ImpactReport(replace(hit.impact, body_a=pair.a.name, body_b=pair.b.name), hit.stamp, pair.rule, 0.0, True)
+            ImpactReport(
+                replace(hit.impact, body_a=pair.a.name, body_b=pair.b.name),
+                hit.stamp,
+                pair.rule,
+                0.0,
+                True,
+            )
             for course, rows in courses
-            for row, hit in self._stage.first_hits(course, list(range(len(rows))), line.stamps[0], end).items()
+            for row, hit in self._stage.first_hits(
+                course, list(range(len(rows))), line.stamps[0], end
+            ).items()
             for pair in [self._pairs[rows[row]]]
         ]
         clearance, time, row = self._least_clearance(courses, line.stamps[0], end)
-        return Verdict(clearance, time, self._pairs[row], min(impacts, key=lambda each: each.stamp, default=None))
+        return Verdict(
+            clearance,
+            time,
+            self._pairs[row],
+            min(impacts, key=lambda each: each.stamp, default=None),
+        )
 
     def _courses(self, moving: PoseLine) -> list[tuple[Course, list[int]]]:
         """Each with its pairs' rows."""
-        places: dict[Body, tuple[PoseLine, int]] = {body: (moving, row) for row, body in enumerate(self._moving)}
+        places: dict[Body, tuple[PoseLine, int]] = {
+            body: (moving, row) for row, body in enumerate(self._moving)
+        }
         for body, frozen in self._frozen.items():
             places.setdefault(body, (PoseLine([frozen], 0, Poses(frozen.pose[None].copy())), 0))
         groups: dict[tuple[PoseLine, PoseLine], list[int]] = {}
@@ -94,7 +123,9 @@ class Proposal:
             courses.append((Course(of_a, of_b, shape, rows_a, rows_b), rows))
         return courses
 
-    def _least_clearance(self, courses: list[tuple[Course, list[int]]], start: int, end: int) -> tuple[float, int, int]:
+    def _least_clearance(
+        self, courses: list[tuple[Course, list[int]]], start: int, end: int
+    ) -> tuple[float, int, int]:
         """Halve the span with the lowest bound. Distance changes no faster than bodies travel."""
         seen, when, where = math.inf, start, 0
 
@@ -102,7 +133,7 @@ class Proposal:
             nonlocal seen, when, where
             rooms = np.empty(len(self._pairs))
             for course, rows in courses:
-                names = self._stage.arrange(course, range(len(rows)), time, course.shape and course.shape.at(time))
+                names = self._stage.arrange(course, range(len(rows)), time, course.form_at(time))
                 nears = self._stage.scene.distances(names, seen + (self._spent + reach)[rows])
                 rooms[rows] = [near.distance - near.error for near in nears]
             rooms -= self._spent
@@ -112,7 +143,14 @@ class Proposal:
 
         def span(first: int, last: int, at_first: Floats, at_last: Floats) -> _Span:
             travel = _travel(courses, len(self._pairs), first, last)
-            return float(((at_first + at_last - travel) / 2).min()), first, last, at_first, at_last, travel
+            return (
+                float(((at_first + at_last - travel) / 2).min()),
+                first,
+                last,
+                at_first,
+                at_last,
+                travel,
+            )
 
         whole = _travel(courses, len(self._pairs), start, end)
         spans = [span(start, end, probe(start, whole), probe(end, whole))]
@@ -138,7 +176,12 @@ def _travel(courses: list[tuple[Course, list[int]]], count: int, start: int, end
     return lengths
 
 
-def _checked_points(present: dict[str, float], names: Sequence[str], times: Sequence[int], positions: Sequence[Sequence[float]]) -> list[tuple[int, Floats]]:
+def _checked_points(
+    present: dict[str, float],
+    names: Sequence[str],
+    times: Sequence[int],
+    positions: Sequence[Sequence[float]],
+) -> list[tuple[int, Floats]]:
     for name in names:
         if name not in present:
             raise unknown_name("joint", name, present)
@@ -149,10 +192,16 @@ def _checked_points(present: dict[str, float], names: Sequence[str], times: Sequ
     points = [] if times[0] == 0 else [(0, np.array(list(present.values())))]
     for number, (time, values) in enumerate(zip(times, positions, strict=True)):
         if len(values) != len(names):
-            raise ProximityError(f"point {number} has {len(values)} positions for {len(names)} joints")
+            raise ProximityError(
+                f"point {number} has {len(values)} positions for {len(names)} joints"
+            )
         if not np.isfinite(values).all():
             raise ProximityError(f"a position of point {number} is not finite (NaN or infinity)")
         if points and time <= points[-1][0]:
-            raise ProximityError(f"point {number}, at {time / SECOND:g} s, is not after the one before")
-        points.append((time, np.array(list((present | dict(zip(names, values, strict=True))).values()))))
+            raise ProximityError(
+                f"point {number}, at {time / SECOND:g} s, is not after the one before"
+            )
+        points.append(
+            (time, np.array(list((present | dict(zip(names, values, strict=True))).values())))
+        )
     return points

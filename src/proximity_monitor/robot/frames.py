@@ -133,6 +133,18 @@ class FrameHistory:
             result = inverse(of_target).dot(result)
         return Placement(result, oldest, stalest)
 
+    def stamps_between(self, target: str, source: str, start: float, end: float) -> list[float]:
+        """Those of all the samples on the way from one frame to the other, without the ends."""
+        chains = self._chains.get((target, source)) or self._connect(target, source)
+        edges = [edge.stamps for chain in chains for edge in chain if not edge.static]
+        return sorted(
+            {
+                s
+                for stamps in edges
+                for s in stamps[bisect_right(stamps, start) : bisect_left(stamps, end)]
+            }
+        )
+
     def clear_dynamic(self) -> None:
         """Forget all but the static transforms, as when the clock has jumped back."""
         self._edges = {child: edge for child, edge in self._edges.items() if edge.static}

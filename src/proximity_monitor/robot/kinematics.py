@@ -49,8 +49,12 @@ class Robot:
         terms = np.zeros((count, 4, 4, 4))
         terms[0, 0] = np.eye(4)
         parents = np.zeros(count, dtype=np.intp)
+        self._above, self._lengths = np.eye(count), np.zeros(count)
+        self._turning = np.array([False, *(joint.motion is Motion.TURN for joint in below)])
         for row, joint in enumerate(below, start=1):
             parents[row] = self._rows[joint.parent]
+            self._above[row] += self._above[parents[row]]
+            self._lengths[row] = np.linalg.norm(joint.origin[:3, 3])
             terms[row] = joint.origin @ _motion_terms(joint)
             if joint.motion is not Motion.FIXED:
                 self._gains[row, self.joint_names.index(joint.driver)] = joint.multiplier
@@ -78,12 +82,42 @@ class Robot:
 
         Every one of `joint_names` needs a value. Other names, mimics included, are ignored.
         """
-        values = self._gains @ self._values(joints) + self._offsets
+        return dict(zip(self.link_names, self.pose_stack(self._values(joints)), strict=True))
+
+    def pose_stack(self, joints: Floats) -> Floats:
+        """`link_poses` as (links, 4, 4), for unchecked values in the order of `joint_names`."""
+        values = self._gains @ joints + self._offsets
         weights = np.array((np.ones(len(values)), np.sin(values), np.cos(values), values))
-        poses = (weights.T[:, None] @ self._terms).reshape(-1, 4, 4)
+        poses: Floats = (weights.T[:, None] @ self._terms).reshape(-1, 4, 4)
         for ancestors in self._rounds:
             poses = poses.take(ancestors, axis=0) @ poses
-        return dict(zip(self.link_names, poses, strict=True))
+        return poses
+
+    def motion_bounds(
+        self, start: Floats, end: Floats, links: list[int], radii: Floats
+    ) -> tuple[Floats, Floats]:
+        """While the joints go steadily from start to end: how far these rows of `link_names` can
+        turn, and how far their points within `radii` of their origins can move."""
+        first, last = self._gains @ start + self._offsets, self._gains @ end + self._offsets
+        moves, above = np.abs(last - first), self._above[links]
+        turns = moves * self._turning
+        # No lever is longer than the chain from its joint to the point, laid out straight.
+        chain = self._above @ (
+            self._lengths + np.maximum(np.abs(first), np.abs(last)) * ~self._turning
+        )
+        turn = above @ turns
+        return turn, (chain[links] + radii) * turn + above @ (moves - turns - turns * chain)
+
+    def unwound(self, last: Floats, joints: Floats) -> Floats:
+        """`joints` less the whole turns by which a driver that wraps its angles has jumped."""
+        wraps = np.round((joints - last) / math.tau)
+        if not wraps.any():
+            return joints
+        periodic = ((self._gains == 0) | (self._turning[:, None] & (self._gains % 1 == 0))).all(
+            axis=0
+        )
+        result: Floats = joints - math.tau * wraps * periodic
+        return result
 
     def _values(self, joints: Mapping[str, float]) -> Floats:
         if not isinstance(joints, Mapping):

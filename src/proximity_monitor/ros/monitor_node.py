@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from importlib import import_module
+from threading import Lock
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -36,6 +37,8 @@ class MonitorNode(LifecycleNode):
         self.configuring = False
         """True during the one transition that may take long enough to be worth interrupting."""
         self.encoder = Encoder(_message_type)
+        self.between_cycles = Lock()
+        """Held by each cycle, and by another thread while it reads what the last one left."""
         self._name, self._device = name, ""
         self._settings = Parameters(self)
         self._output = self.create_publisher(output_type, output_topic, qos.OUTPUT)
@@ -147,6 +150,12 @@ class MonitorNode(LifecycleNode):
         """None unless the node is configured."""
         return self._running.added if self._running else None
 
+    @property
+    def active_cycle(self) -> Cycle | None:
+        """None unless cycles are running."""
+        running = self._running
+        return running.cycle if running and running.report else None
+
     def _release(self) -> None:
         if self._running is not None:
             self._running.added.destroy()
@@ -161,7 +170,8 @@ class MonitorNode(LifecycleNode):
         started = time.perf_counter()
         try:
             running.subscriptions.drain()
-            report = running.cycle.run(running.subscriptions.now())
+            with self.between_cycles:
+                report = running.cycle.run(running.subscriptions.now())
             message = self.encode(report)
         except Exception:
             running.health.failed("a cycle")

@@ -12,10 +12,17 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 from proximity_monitor.monitor.reports import Report
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray, SelfProximityArray
+from proximity_monitor.monitor.trajectory import Proposal
+from proximity_monitor.msg import (
+    ImpactArray,
+    PenaltyWrenchArray,
+    ProximityArray,
+    SelfProximityArray,
+)
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.monitor_node import MonitorNode
+from proximity_monitor.ros.trajectories import TrajectoryService
 from proximity_monitor.srv import AddStructure
 from proximity_monitor.warm_up import warm_up_wrenches
 from proximity_monitor.wire import topics
@@ -29,6 +36,21 @@ class NBodyNode(MonitorNode):
         self._self = self.create_publisher(SelfProximityArray, topics.SELF, qos.OUTPUT)
         self._last_self: tuple[object, int] = None, 0
         self.create_service(AddStructure, topics.ADD_STRUCTURE, self._add_structure)
+        self._impacts = self.create_publisher(ImpactArray, topics.IMPACTS, qos.IMPACTS)
+        self._trajectories = TrajectoryService(self, self._propose)
+
+    def destroy_node(self) -> None:
+        self._trajectories.destroy()
+        super().destroy_node()
+
+    def _propose(
+        self, robot: str, names: list[str], times: list[int], positions: list[list[float]]
+    ) -> Proposal:
+        with self.between_cycles:
+            cycle = self.active_cycle
+            if not isinstance(cycle, ProximityCycle):
+                raise ProximityError("the node is not active")
+            return cycle.propose(robot, names, times, positions)
 
     def load_kernels(self, settings: Settings) -> str:
         return load_kernels(settings)
@@ -40,6 +62,7 @@ class NBodyNode(MonitorNode):
         return self.encoder.pairs(report)
 
     def publish_more(self, report: Report) -> None:
+        self._impacts.publish(self.encoder.impacts(report))
         content, (last, then) = (report.structures, report.unknown_sources), self._last_self
         if content != last or not 0 <= report.stamp - then < SECOND:
             self._last_self = content, report.stamp

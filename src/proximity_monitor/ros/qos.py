@@ -23,4 +23,7 @@ TF_STATIC = QoSProfile(depth=100, reliability=_RELIABLE, durability=_LATCHED)
 
 OUTPUT = QoSProfile(depth=1, reliability=_RELIABLE)
 
+# An impact is told once, so a slow reader must not lose it to the next message.
+IMPACTS = QoSProfile(depth=200, reliability=_RELIABLE)
+
 DIAGNOSTICS = QoSProfile(depth=10, reliability=_RELIABLE)

@@ -53,7 +53,9 @@ class TrajectoryService:
         times = [nanoseconds(point.time_from_start) for point in points]
         positions = [list(point.positions) for point in points]
         try:
-            proposal = self._propose(request.robot, request.trajectory.joint_names, times, positions)
+            proposal = self._propose(
+                request.robot, request.trajectory.joint_names, times, positions
+            )
             fill_verdict(response, proposal.check())
         except ProximityError as error:
             response.message = str(error)

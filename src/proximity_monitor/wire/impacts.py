@@ -18,7 +18,10 @@ def impact_array(message_type: Callable[[str], Callable[..., Any]], report: Repo
         return message_type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
 
     def impact(found: ImpactReport) -> Any:
-        point, normal = (dict(zip("xyz", v.tolist(), strict=True)) for v in (found.impact.point, found.impact.normal))
+        point, normal = (
+            dict(zip("xyz", v.tolist(), strict=True))
+            for v in (found.impact.point, found.impact.normal)
+        )
         return message_type(_OURS + "Impact")(
             **_plain_fields(found),
             stamp=time(found.stamp),

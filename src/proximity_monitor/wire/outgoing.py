@@ -9,6 +9,7 @@ from typing import Any
 from proximity_monitor.monitor.reports import ContactReport, PairReport, Report, SourceReport
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Penetration
+from proximity_monitor.wire.impacts import impact_array
 
 _OURS = "proximity_monitor/msg/"
 
@@ -56,6 +57,10 @@ class Encoder:
             _set_xyz(message.point, wrench.point.tolist())
             message.area, message.reliable = float(wrench.area), bool(wrench.reliable)
         return self._wrenches_type(wrenches=messages, **self._common(report))
+
+    def impacts(self, report: Report) -> Any:
+        """An `ImpactArray`."""
+        return impact_array(self._type, report)
 
     def structures(self, report: Report) -> Any:
         """A `SelfProximityArray`."""

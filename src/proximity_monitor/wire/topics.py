@@ -2,6 +2,8 @@
 
 PAIRS = "proximity/pairs"
 WRENCHES = "proximity/wrenches"
+IMPACTS = "proximity/impacts"
+CHECK_TRAJECTORY = "proximity/check_trajectory"
 SELF = "proximity/self"
 STRUCTURES = "proximity/structures"
 ADD_STRUCTURE = "proximity/add_structure"

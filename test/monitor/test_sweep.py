@@ -1,0 +1,223 @@
+"""Impacts in the workbench's world. The hand's face is at x = 0.055 + slide."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+from support.shapes import joined, sheet
+from support.workbench import HAND_GAP, ORGAN, START, TRIANGLES, Workbench, at, cube, shifted
+
+from proximity_monitor.errors import ProximityError
+
+WALL = np.array([[0.2, -1, -1], [0.2, 1, -1], [0.2, 0, 1]]), [[0, 1, 2]]
+
+
+def impacts(report, body="arm/hand", confirmed=(True, False)):
+    found = [each for each in report.sweep.impacts if each.impact.body_a == body]
+    return [(each.stamp - START) / 1e9 for each in found if each.confirmed in confirmed]
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench.mesh(0, *WALL)
+    assert bench.run(0).sweep.impacts == []
+    return bench
+
+
+def test_a_crossing_between_two_messages(bench):
+    report = bench.run(0.01, slide=0.29)
+    assert report.pairs[0].near.distance > 0.1
+    assert impacts(report) == approx([0.005], abs=1e-8)
+    assert report.sweep.impacts[0].impact.normal == approx([1, 0, 0], abs=1e-6)
+    assert report.sweep.swept_from == at(0)
+    later = bench.run(0.02, slide=0.29)
+    assert (later.sweep.impacts, later.sweep.swept_from) == ([], at(0.01))
+
+
+def test_every_joint_sample_between_two_cycles_counts(bench):
+    for step in range(1, 30):
+        bench.joints(step / 1000, slide=0.29 * (step == 17))
+    assert impacts(bench.run(0.03)) == approx([0.0165], abs=1e-8)
+
+
+def test_links_follow_the_joints_and_not_a_screw(tmp_path):
+    """Sliding while turning is a cycloid. The hand's middle is at the pin halfway through."""
+    for aside, expected in ((0, 1), (0.012, 0)):
+        bench = Workbench(tmp_path, organ={"timeout": 0})
+        bench.mesh(0, *cube(0.001, (0.1 + 0.05 * math.cos(1), 0.05 * math.sin(1) + aside, 0)))
+        bench.run(0)
+        found = impacts(bench.run(0.01, slide=0.2, turn=2.0))
+        assert len(found) == expected
+        assert all(0.004 < time < 0.005 for time in found)
+
+
+def test_a_driver_that_wraps_its_angle_makes_no_full_turn(tmp_path):
+    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench.mesh(0, *cube(0.004, (0.05, 0, 0)))
+    bench.run(0, turn=3.1)
+    assert impacts(bench.run(0.01, turn=-3.1)) == impacts(bench.run(0.02, turn=-3.0)) == []
+
+
+def test_tissue_is_interpolated_between_its_own_stamps(tmp_path):
+    bench = Workbench(tmp_path)
+    bench.mesh(0, *WALL)
+    for step in range(10):
+        assert impacts(bench.run(step / 100)) == []
+    bench.vertices(0.1, WALL[0] - [0.29, 0, 0])
+    report = bench.run(0.1)
+    assert impacts(report, confirmed=[True]) == approx([0.05], abs=1e-8)
+    assert report.sweep.confirmed_until == at(0.1)
+
+
+@pytest.mark.parametrize(("retreat", "confirmed"), [(0, [0.005]), (5.0, [])])
+def test_a_warning_comes_at_once_and_is_confirmed_if_true(tmp_path, retreat, confirmed):
+    bench = Workbench(tmp_path)
+    bench.mesh(0, *WALL)
+    bench.run(0)
+    assert impacts(bench.run(0.01, slide=0.29), confirmed=[False]) == approx([0.005], abs=1e-8)
+    bench.vertices(0.1, WALL[0] + np.array([retreat, 0, 0]))
+    assert impacts(bench.run(0.1, slide=0.29)) == approx(confirmed, abs=1e-8)
+
+
+def test_vertices_between_two_cycles_count(tmp_path):
+    bench = Workbench(tmp_path)
+    bench.mesh(0)
+    bench.run(0)
+    bench.vertices(0.02, shifted(-2 * HAND_GAP))
+    bench.vertices(0.04, ORGAN)
+    assert impacts(bench.run(0.04)) == approx([0.01], abs=1e-8)
+
+
+@pytest.mark.parametrize(("gap", "hit"), [(0.0015, True), (0.0025, False)])
+def test_across_a_cut_both_meshes_are_grown_by_max_speed_times_the_step(tmp_path, gap, hit):
+    for near_first in (True, False):
+        bench, near = Workbench(tmp_path), shifted(gap - HAND_GAP)
+        bench.mesh(0, near if near_first else ORGAN)
+        for step in range(10):
+            bench.run(step / 100)
+        bench.mesh(0.1, ORGAN if near_first else near, TRIANGLES[::-1], revision=2)
+        report = bench.run(0.1)
+        assert [each.margin for each in report.sweep.impacts] == approx([0.002] * hit)
+
+
+def test_a_gap_restarts_the_sweep_and_invents_no_crossing(bench):
+    report = bench.run(0.5, slide=0.29)
+    assert (report.sweep.impacts, report.sweep.restarts) == (
+        [],
+        [("arm", "there was a gap in its data")],
+    )
+    assert not bench.cycle.run(at(1.0)).valid
+    report = bench.run(1.01)
+    assert (report.sweep.impacts, [name for name, _ in report.sweep.restarts]) == ([], ["arm"])
+    assert impacts(bench.run(1.02, slide=0.29)) == approx([1.015], abs=1e-8)
+
+
+def test_a_looped_bag_has_no_false_crossing(bench):
+    bench.run(5.0, slide=0.29)
+    report = bench.run(0.0)
+    assert report.sweep.impacts == []
+    assert ("arm", "the clock jumped back") in report.sweep.restarts
+    assert impacts(bench.run(0.01, slide=0.29)) == approx([0.005], abs=1e-8)
+
+
+def test_a_new_registration_restarts_the_sweep(tmp_path):
+    bench = Workbench(tmp_path, organ={"timeout": 0, "frame_timeout": 0})
+    bench.frame(0, "patient", (0, 0, 0))
+    bench.mesh(0, *WALL, frame="patient")
+    for step in range(10):
+        bench.run(step / 20)
+    bench.frame(0.5, "patient", (-0.3, 0, 0))
+    report = bench.run(0.5)
+    assert (report.sweep.impacts, report.sweep.restarts) == ([], [("organ", "it was placed anew")])
+
+
+def test_a_tracked_tool_and_an_attached_one(tmp_path):
+    tools = {"probe": {"topic": "probe"}, "needle": {"topic": "needle", "attached_to": "arm/hand"}}
+    bench = Workbench(tmp_path, organ={"timeout": 0}, tools=tools)
+    bench.mesh(0, *WALL)
+    bench.mesh(0, *cube(0.002), name="probe", frame="probe")
+    bench.mesh(0, *cube(0.002, (0.099, 0, 0)), name="needle", frame="hand")
+    bench.frame(0, "probe", (0.099, 0.1, 0))
+    assert bench.run(0).valid
+    bench.frame(0.01, "probe", (0.299, 0.1, 0))
+    bench.frame(0.02, "probe", (0.099, 0.1, 0))
+    report = bench.run(0.02, slide=0.125)
+    assert impacts(report, "probe") == approx([0.005], abs=1e-8)
+    assert impacts(report, "needle") == approx([0.016], abs=1e-8)
+
+
+def test_free_space_needs_no_geometry_and_keeps_no_history(bench):
+    for step in range(1, 50):
+        assert bench.run(step / 100, slide=step / 1000, turn=step / 100).statistics.swept_spans == 0
+    assert max(len(line.stamps) for line in bench.cycle._sweeper._history.poses.values()) <= 2
+
+
+@pytest.mark.parametrize("culling", ["auto", "chromatic"])
+def test_a_structure_that_meets_itself(tmp_path, culling):
+    layers = joined(sheet(40, (300, 0, 0), cells=3), sheet(10, (301, 2, 4), cells=2))
+    bench = Workbench(tmp_path, organ={"self_collision": True}, self_culling=culling)
+    bench.mesh(0, layers.vertices, layers.triangles)
+    bench.run(0)
+    end = layers.vertices.copy()
+    end[20, 2] = -0.012
+    bench.vertices(0.1, end)
+    report = bench.run(0.1)
+    assert impacts(report, "organ") == approx([0.025], abs=1e-8)
+    assert report.sweep.impacts[0].impact.point == approx([0.301, 0.002, 0], abs=1e-8)
+    assert impacts(bench.run(0.11), "organ") == []
+
+
+@pytest.mark.parametrize(("horizon", "expected"), [(2.0, 1.2), (1.0, math.inf)])
+def test_time_to_contact_within_the_horizon(tmp_path, horizon, expected):
+    bench = Workbench(tmp_path, horizon=horizon)
+    bench.mesh(0, shifted(0.0002))
+    bench.run(0, slide=0)
+    bench.vertices(0.01, ORGAN)
+    pair = bench.run(0.01, slide=0.001).pairs[0]
+    assert (pair.closing_speed, pair.time_to_contact) == approx((0.12, expected), rel=1e-4)
+
+
+def check(bench, names, *points):
+    times = [round(time * 1e9) for time, *_ in points]
+    return bench.cycle.propose("arm", names, times, [values for _, *values in points]).check()
+
+
+def test_a_trajectory_is_nearest_between_its_points(bench):
+    verdict = check(bench, ["turn", "slide"], (0, -1.0, 0.14), (2, 1.0, 0.14))
+    truth = 0.06 - math.hypot(0.055, 0.005)
+    assert truth - 3e-4 < verdict.clearance <= truth
+    assert (verdict.impact, verdict.pair.a.name, verdict.pair.b.name) == (None, "arm/hand", "organ")
+    assert abs(verdict.time / 1e9 - 1) == approx(math.atan(0.005 / 0.055), abs=0.08)
+
+
+def test_a_trajectory_starts_from_where_the_arm_is(bench):
+    verdict = check(bench, ["slide"], (1, 0.1), (3, 0.4))
+    assert verdict.impact.stamp / 1e9 == approx(1.3, abs=1e-7)
+    assert verdict.clearance <= 0
+    assert check(bench, ["slide"], (1, 0.29)).impact.stamp / 1e9 == approx(0.5, abs=1e-7)
+    assert check(bench, ["slide"], (0, 0.29)).impact is None
+
+
+@pytest.mark.parametrize(
+    ("names", "points", "cause"),
+    [
+        (["slid"], [(1, 0.1)], "did you mean 'slide'"),
+        (["slide"], [], "1 to"),
+        (["slide"], [(1, math.nan)], "not finite"),
+        (["slide"], [(1, 0.1, 0.2)], "2 positions"),
+        (["slide"], [(1, 0.1), (1, 0.2)], "not after"),
+        (["slide"], [(-1, 0.1)], "not after"),
+        (["slide", "slide"], [(1, 0.1, 0.2)], "once"),
+    ],
+)
+def test_a_bad_trajectory_is_an_error(bench, names, points, cause):
+    with pytest.raises(ProximityError, match=cause):
+        check(bench, names, *points)
+
+
+def test_no_trajectory_is_clear_while_a_source_is_unknown(bench):
+    bench.cycle.run(at(3))
+    with pytest.raises(ProximityError, match="unknown: arm"):
+        check(bench, ["slide"], (1, 0.1))
