@@ -12,6 +12,7 @@ bool guard
 # Bodies that stay in contact have an impact at the start of every sweep.
 builtin_interfaces/Time stamp
 
+# For bodies that were in contact throughout, this is where they are deepest now.
 geometry_msgs/Point point
 
 # Unit vector from a toward b. For a structure against itself, its sign means nothing.

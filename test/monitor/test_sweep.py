@@ -221,3 +221,12 @@ def test_no_trajectory_is_clear_while_a_source_is_unknown(bench):
     bench.cycle.run(at(3))
     with pytest.raises(ProximityError, match="unknown: arm"):
         check(bench, ["slide"], (1, 0.1))
+
+
+def test_a_buried_link_is_in_contact_from_the_start_of_each_sweep(tmp_path):
+    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench.mesh(0)
+    bench.run(0, slide=0.16)
+    report = bench.run(0.01, slide=0.161)
+    assert (impacts(report), report.statistics.swept_spans) == ([0], 0)
+    assert impacts(bench.run(0.02, slide=0.0)) == [0.01]

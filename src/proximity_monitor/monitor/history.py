@@ -1,6 +1,7 @@
 """Keeps a timeline for each usable source, from all that it sent, and notes where one breaks."""
 
 from collections.abc import Sequence
+from operator import is_
 
 import numpy as np
 
@@ -49,6 +50,7 @@ class History:
         """Those of the last `extend`."""
         self._inputs = inputs
         self._groups: dict[Source, list[Body]] = {}
+        self._placed: dict[Source, list[Floats]] = {}
         self._ever: set[Source] = set()
         self._joints_read: dict[Source, tuple[int, float]] = {}
         self._now, self._clock_jumps = 0, inputs.frames.restarts
@@ -132,7 +134,16 @@ class History:
 
     def _follow_frames(self, source: Source, bodies: list[Body]) -> None:
         stamp, timeout, frames = source.motion()
-        line, poses = self.poses.get(source), np.array([body.pose for body in bodies])
+        line, placed = self.poses.get(source), self._placed.get(source, ())
+        self._placed[source] = [body.pose for body in bodies]
+        if (
+            line is not None
+            and stamp is None
+            and not line.ages
+            and all(map(is_, placed, self._placed[source]))
+        ):
+            return
+        poses = np.array(self._placed[source])
         if line is None:
             line = self.poses[source] = PoseLine(bodies, stamp or self._now, Poses(poses))
         line.ages, since = stamp is not None, line.stamps[-1]

@@ -44,9 +44,9 @@ class Course:
 
     def travel(self, start: int, end: int) -> Floats:
         """By pair: how much its distance can change within the span."""
-        total: Floats = (
-            self.of_a.travel(start, end)[self.rows_a] + self.of_b.travel(start, end)[self.rows_b]
-        )
+        total: Floats = self.of_a.travel(start, end).take(self.rows_a)
+        if self.of_b.steps:
+            total += self.of_b.travel(start, end).take(self.rows_b)
         return total + self.shape.travel(start, end) if self.shape else total
 
 
@@ -64,6 +64,10 @@ class Stage:
         self._options = culling, device
         self._names: dict[tuple[Body, Mesh], str] = {}
         self._serial = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._names
 
     def keep_only(self, wanted: set[tuple[Body, Mesh]]) -> None:
         for key in self._names.keys() - wanted:

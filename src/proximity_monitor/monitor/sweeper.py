@@ -21,7 +21,7 @@ from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.monitor.stage import Course, Hit, Stage
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.timelines import Line, ShapeLine
-from proximity_monitor.results import Floats, Impact, SelfImpacts, Status
+from proximity_monitor.results import Floats, Impact, Proximity, SelfImpacts, Status
 
 
 @dataclass(eq=False)
@@ -45,6 +45,7 @@ class Sweeper:
         self._groups: dict[tuple[Source, Source], _Group] = {}
         self._row_of: dict[tuple[str, str], int] = {}
         self._folded: dict[ShapeLine, int] = {}
+        self._found: dict[tuple[str, str], Proximity] = {}
         self._last: int | None = None
 
     def watch(self, bodies: Sequence[Body], pairs: Sequence[Pair]) -> None:
@@ -65,6 +66,7 @@ class Sweeper:
         """The pairs that are not among `found` are at least their `floors` apart now."""
         started, history, self._stage.spans = time.perf_counter(), self._history, 0
         history.extend(now)
+        self._found = {(each.near.body_a, each.near.body_b): each.near for each in found}
         for each in found:
             floors[self._row_of[each.near.body_a, each.near.body_b]] = (
                 each.near.distance - each.near.error
@@ -115,7 +117,9 @@ class Sweeper:
         reports = []
         for start, end, is_confirmed in spans:
             if start < end and (near := _near(group, course, start, newest)):
-                hits = self._stage.first_hits(course, near, start, end)
+                hits = self._still_buried(group, course, near, start, newest)
+                near = [row for row in near if row not in hits]
+                hits |= self._stage.first_hits(course, near, start, end)
                 reports += [
                     _report(group.pairs[row], hit, is_confirmed) for row, hit in hits.items()
                 ]
@@ -124,7 +128,31 @@ class Sweeper:
             del group.seen[0]
         return reports
 
+    def _still_buried(
+        self, group: _Group, course: Course, rows: list[int], start: int, newest: int
+    ) -> dict[int, Hit]:
+        """Pairs that are now deeper than they have travelled were in contact from the start."""
+        hits: dict[int, Hit] = {}
+        if course.growth(start, newest) is None:
+            travel = course.travel(start, newest)
+            for row in rows:
+                near = self._found.get((group.pairs[row].a.name, group.pairs[row].b.name))
+                if (
+                    near
+                    and near.status is Status.EXACT
+                    and near.distance + near.error < -travel[row]
+                ):
+                    triangles = near.triangle_a, near.triangle_b
+                    hits[row] = Hit(
+                        start,
+                        Impact(0.0, "", "", near.point_a, near.normal, near.status, *triangles),
+                        0.0,
+                    )
+        return hits
+
     def _clear_stage(self) -> None:
+        if self._stage.is_empty:
+            return
         history, wanted = self._history, set()
         for source, line in history.poses.items():
             shape = history.shapes.get(source)
