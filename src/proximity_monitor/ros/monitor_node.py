@@ -133,7 +133,7 @@ class MonitorNode(LifecycleNode):
     def _load(self, settings: Settings) -> "_Running":
         health = Health(self, settings.rate)
         inputs = Inputs(settings, health.refused)
-        self.get_logger().info("loading kernels; the first start compiles them, in about a minute")
+        self.get_logger().info("loading kernels; the first start compiles them")
         self._load_kernels(settings)
         cycle = self.make_cycle(inputs)
         cycle.prepare(self.get_logger().info)
