@@ -1,5 +1,7 @@
 """Named bodies, their updates, and snapshots of them."""
 
+import dataclasses
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -37,6 +39,8 @@ class _Body:
     """Its `state`, until it changes."""
     vertices: Floats | None = None
     """A copy of the vertices, until they move."""
+    serial: int = dataclasses.field(default_factory=itertools.count().__next__)
+    """Tells it from an earlier body of the same name."""
 
     def state(self) -> State:
         if self.kept is None:
@@ -52,7 +56,7 @@ class _Body:
 class Snapshot:
     """Where a scene's bodies were, and in what shape. See `Scene.impacts`."""
 
-    def __init__(self, bodies: "Bodies", states: dict[str, State]) -> None:
+    def __init__(self, bodies: "Bodies", states: dict[int, State]) -> None:
         self._bodies, self._states = bodies, states
 
 
@@ -148,14 +152,17 @@ class Bodies:
 
     def snapshot(self) -> Snapshot:
         """The scene as it is now. Only vertices that moved since the last snapshot are copied."""
-        return Snapshot(self, {name: body.state() for name, body in self._bodies.items()})
+        return Snapshot(self, {body.serial: body.state() for body in self._bodies.values()})
 
     def _states(self, name: str, since: Snapshot) -> tuple[State, State]:
         """Then and now. A body that came later has held still."""
+        self._check_snapshot(since)
+        body = self._body(name)
+        return since._states.get(body.serial, body.state()), body.state()
+
+    def _check_snapshot(self, since: Snapshot) -> None:
         if not isinstance(since, Snapshot) or since._bodies is not self:
             raise ProximityError("since must be a snapshot() of this scene")
-        now = self._body(name).state()
-        return since._states.get(name, now), now
 
     def _slots(self, pairs: Iterable[Pair]) -> list[tuple[int, int]]:
         for a, b in pairs:

@@ -199,6 +199,9 @@ class Scene(Bodies):
         is swept as both meshes, each grown by its entry in `growth`.
         """
         check_options("auto", culling, device)
+        self._check_snapshot(since)
+        if not isinstance(growth, Mapping | None):
+            raise ProximityError(f"growth must map names to lengths, not be {growth!r}")
         grown = {
             self._body(name).slot: as_length(by, "growth") for name, by in (growth or {}).items()
         }

@@ -190,6 +190,7 @@ def test_a_snapshot_stays_as_it_was_while_bodies_come_go_and_move():
     scene.add("tool", cube(2))
     before = scene.snapshot()
     scene.remove("gone")
+    scene.add("gone", cube(2, -50))
     scene.add("new", cube(2, 12))
     for x in (-7, 3, 20):
         scene.update("tool", vertices=cube(2, x).vertices)
@@ -217,6 +218,7 @@ def test_bad_input_is_an_error_and_never_no_impact():
         ({"since": before, "min_separation": np.nan}, "min_separation"),
         ({"since": before, "pairs": [("a", "b")], "min_separation": [-1]}, "min_separation"),
         ({"since": before, "growth": {"a": np.inf}}, "growth"),
+        ({"since": before, "growth": 0.1}, "growth"),
         ({"since": before, "culling": "chromatic"}, "unknown culling"),
     ):
         with pytest.raises(pm.ProximityError, match=cause):

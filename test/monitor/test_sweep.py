@@ -230,3 +230,54 @@ def test_a_buried_link_is_in_contact_from_the_start_of_each_sweep(tmp_path):
     report = bench.run(0.01, slide=0.161)
     assert (impacts(report), report.statistics.swept_spans) == ([0], 0)
     assert impacts(bench.run(0.02, slide=0.0)) == [0.01]
+
+
+def send(bench, now, stamp, **joints):
+    bench.inputs.add_joints("arm", at(now), at(stamp), list(joints), list(joints.values()))
+
+
+@pytest.mark.parametrize("timeout", [0, 0.1])
+def test_joints_whose_stamps_lag_the_clock(tmp_path, timeout):
+    bench, found = Workbench(tmp_path, arm={"timeout": timeout}, organ={"timeout": 0}), []
+    bench.mesh(0, *WALL)
+    for step in range(4):
+        send(bench, 0.03 + step / 100, step / 100, slide=0.29 * (step > 0), turn=0, jaw=0)
+        found += impacts(bench.cycle.run(at(0.03 + step / 100)))
+    assert found == approx([0.005], abs=1e-8)
+
+
+def test_a_slow_topic_is_interpolated_between_its_own_stamps(bench):
+    for step in range(1, 6):
+        send(bench, step / 100, step / 100, turn=0, jaw=0)
+        assert impacts(bench.cycle.run(at(step / 100))) == []
+    send(bench, 0.055, 0.05, slide=0.29)
+    assert impacts(bench.cycle.run(at(0.055)), confirmed=[True]) == approx([0.025], abs=1e-8)
+
+
+def test_a_joint_message_that_comes_late(bench):
+    for step in (1, 3, 4):
+        bench.run(step / 100)
+    send(bench, 0.045, 0.02, slide=0.29, turn=0, jaw=0)
+    assert impacts(bench.run(0.05)) == approx([0.015], abs=1e-8)
+
+
+def test_a_tool_on_an_arm_that_frames_place(tmp_path):
+    tools = {"needle": {"topic": "needle", "attached_to": "arm/hand"}}
+    bench = Workbench(tmp_path, arm={"joint_topics": []}, organ={"timeout": 0}, tools=tools)
+    bench.mesh(0, *WALL)
+    bench.mesh(0, *cube(0.002, (0.099, 0, 0)), name="needle", frame="hand")
+    for step in range(11):
+        for link in ("hand", "finger"):
+            bench.frame(step / 100, link, (0.125 * (step == 10), 0, 0), parent="base")
+        report = bench.cycle.run(at(step / 100))
+    assert impacts(report, "needle") == approx([0.098], abs=1e-8)
+
+
+def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
+    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench.mesh(0, *WALL, frame="patient")
+    for step in range(3):
+        bench.frame(step / 100, "marker", (0, step / 1000, 0))
+        bench.inputs.add_transform(at(step / 100), None, "marker", "patient", (-0.3 * (step == 2), 0, 0), (0, 0, 0, 1))
+        sweep = bench.run(step / 100).sweep
+        assert (sweep.impacts, sweep.restarts) == ([], [("organ", "it was placed anew")] * (step == 2))

@@ -20,6 +20,8 @@ class Frames(FrameHistory):
         self.world = world
         self.version = 0
         self.restarts = 0
+        self.replaced: set[str] = set()
+        """The frames whose static transforms have changed, until the sweep has taken note."""
         self.stamps = ExactStamps()
 
     def receive(
@@ -35,7 +37,12 @@ class Frames(FrameHistory):
         if stamp is not None and (fault := stamp_fault(stamp, now)):
             raise ProximityError(f"transform from {parent!r} to {child!r}: {fault}")
         seconds = None if stamp is None else self.stamps.to_seconds(stamp)
+        edge = self._edges.get(child.lstrip("/"))
+        before = edge and (edge.parent, edge.samples[-1])
         self.add(parent, child, translation, rotation, seconds)
+        edge = self._edges[child.lstrip("/")]
+        if edge.static and before not in (None, (edge.parent, edge.samples[-1])):
+            self.replaced.add(edge.child)
         self.version += 1
 
     def restart(self) -> None:

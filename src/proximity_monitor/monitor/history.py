@@ -1,6 +1,8 @@
 """Keeps a timeline for each usable source, from all that it sent, and notes where one breaks."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from operator import is_
 
 import numpy as np
@@ -42,6 +44,10 @@ def mount_of(source: RobotSource, bodies: Sequence[Body]) -> Mount:
     return Mount(source.robot, source.link_poses[source.robot.root_link], links, np.array(grips))
 
 
+def _placed(mount: Mount, joints: Floats) -> Poses:
+    return Poses(mount.poses(joints), joints, mount)
+
+
 class History:
     def __init__(self, inputs: Inputs) -> None:
         self.poses: dict[Source, PoseLine] = {}
@@ -53,6 +59,7 @@ class History:
         self._placed: dict[Source, list[Floats]] = {}
         self._ever: set[Source] = set()
         self._joints_read: dict[Source, tuple[int, float]] = {}
+        """The count of its history's restarts, and the time before which no motion is traced."""
         self._now, self._clock_jumps = 0, inputs.frames.restarts
 
     def watch(self, bodies: Sequence[Body]) -> None:
@@ -86,6 +93,7 @@ class History:
                 self._follow_frames(source, bodies)
             if isinstance(source, StructureSource):
                 self._follow_vertices(source, bodies[0])
+        self._inputs.frames.replaced.clear()
 
     def _joined(self, source: Source, gap: int, timeout: float, placed_anew: bool = False) -> bool:
         broken = (
@@ -98,39 +106,46 @@ class History:
     def _follow_joints(self, source: RobotSource, bodies: list[Body]) -> None:
         line, joints, latest = self.poses.get(source), source.joints, source.sample
         poses = np.array([body.pose for body in bodies])
-        restarts, read = self._joints_read.get(source, (0, 0.0))
-        self._joints_read[source] = joints.restarts, latest.stamp
+        restarts, earliest = self._joints_read.get(source, (0, 0.0))
         if line is not None and restarts != joints.restarts:
             line = None
             self.restarts.append((source.name, "its stamps jumped back"))
-        stamp = source.stamp_of(latest) if joints.names else self._now
+        stamp = source.exact_stamp(latest.stamp) if joints.names else self._now
         values = np.array(list(latest.positions.values()))
         if line is None:
-            line = self.poses[source] = PoseLine(
-                bodies, stamp, Poses(poses, values, mount_of(source, bodies))
-            )
+            first = Poses(poses, values, mount_of(source, bodies))
+            line = self.poses[source] = PoseLine(bodies, stamp, first)
+            self._joints_read[source], joints.changed_from = (joints.restarts, latest.stamp), math.inf
         line.ages = bool(joints.names and source.settings.timeout)
+        line.settled = source.exact_stamp(latest.oldest) if line.ages else None
         last = line.samples[-1]
-        if stamp <= line.stamps[-1] and np.array_equal(poses, last.poses):
+        if joints.changed_from == math.inf and np.array_equal(poses, last.poses):
             return
         assert last.mount is not None
         mount, root = last.mount, last.mount.robot.root_link
         rebased = not np.array_equal(source.link_poses[root], mount.base)
         if rebased or len(bodies) > len(source.bodies):
             mount = mount_of(source, bodies)
-        anew = rebased and not source.link_rates[root].any()
-        passed = [
-            (source.stamp_of(s), np.array(list(s.positions.values())))
-            for s in joints.since(read)[:-1]
-        ]
+        if self._is_replaced(bodies) or (rebased and not source.link_rates[root].any()):
+            line.add(stamp, Poses(poses, values, mount), self._joined(source, 0, 0.0, True))
+            self._joints_read[source], joints.changed_from = (joints.restarts, latest.stamp), math.inf
+            return
+        # A lagging topic, or a late message, changes motion that the line has already.
+        motion = joints.take_motion(max(earliest, latest.stamp - MAX_GAP)) if joints.names else []
+        passed = [(source.exact_stamp(seconds), at) for seconds, at in motion[:-1]]
+        if passed:
+            when, at = passed.pop(0)
+            line.resume_from(when, partial(_placed, mount, at))
         for when, at in (*passed, (stamp, values)):
-            joined = self._joined(source, when - line.stamps[-1], source.settings.timeout, anew)
+            joined = self._joined(source, when - line.stamps[-1], source.settings.timeout)
             previous = line.samples[-1].joints
             unwound = at if previous is None else mount.robot.unwound(previous, at)
-            line.add(
-                when, Poses(poses if at is values else mount.poses(at), unwound, mount), joined
-            )
-            anew = False
+            line.add(when, Poses(poses, unwound, mount) if at is values else _placed(mount, unwound), joined)
+
+    def _is_replaced(self, bodies: list[Body]) -> bool:
+        """Whether a static transform that places any of these has just changed."""
+        frames = self._inputs.frames
+        return any(frames.places(child, frame) for child in frames.replaced for body in bodies for frame in body.source.frames())
 
     def _follow_frames(self, source: Source, bodies: list[Body]) -> None:
         stamp, timeout, frames = source.motion()
@@ -161,6 +176,7 @@ class History:
         anew = len(samples) == 1 and any(
             m and not body.rate.any() for m, body in zip(moved, bodies, strict=True)
         )
+        anew = anew or self._is_replaced(bodies)
         for when, at in samples:
             gap = when - line.stamps[-1]
             line.add(

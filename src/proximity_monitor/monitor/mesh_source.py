@@ -84,12 +84,20 @@ class ToolSource(MeshSource):
         self._robot = robot
         self._link = (settings.attached_to or "").partition("/")[2]
         self._on_link: FrameTrack | None = None
+        self._rides = False
         if robot is not None:
             self.uncertainty += robot.uncertainty
             self._max_speed = max(self._max_speed, robot.settings.max_speed)
             self._check_link(robot)
         if self.stream.mesh is not None:
             self._adopt(self.stream.mesh)
+
+    def motion(self) -> tuple[int | None, float, list[str]]:
+        """While it rides on a link, it is as old as the link's pose."""
+        stamp, timeout, frames = super().motion()
+        if self._rides and self._robot is not None:
+            stamp, timeout, _ = self._robot.motion()
+        return stamp, timeout, frames
 
     def _check_link(self, robot: RobotSource) -> None:
         if robot.robot is not None and self._link not in robot.robot.link_names:
@@ -110,6 +118,7 @@ class ToolSource(MeshSource):
         track = self._in_world(sample.frame or self._link)
         stamps: list[int | None] = []
         rides = self._robot is not None and self._ride(self._robot, body, track, now, stamps)
+        self._rides = rides
         if not rides:
             track.advance(now)
             body.pose, body.rate = track.pose, track.rate

@@ -81,8 +81,9 @@ class RobotSource(Source):
         """The joints that placed it."""
         return self._placing
 
-    def stamp_of(self, sample: JointSample) -> int:
-        return self._stamps.from_seconds(sample.stamp)
+    def exact_stamp(self, seconds: float) -> int:
+        """For a stamp from `joints`."""
+        return self._stamps.from_seconds(seconds)
 
     def relative_speed(self, a: Body, b: Body) -> float:
         """How fast two of its links move as seen from each other. What they share cancels."""

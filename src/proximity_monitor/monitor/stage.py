@@ -15,7 +15,7 @@ from proximity_monitor.scene import Scene
 
 _BEND = 5e-7
 """Metres by which a screw may differ from the joints' motion where it makes an impact."""
-_MAX_SPANS = 600
+_MAX_SPANS, _SPANS_PER_SAMPLE = 600, 8
 """Searched at one time. Past that, pairs get an impact at the last time that was proven safe."""
 
 
@@ -99,7 +99,7 @@ class Stage:
     def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
         """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
         hits: dict[int, Hit] = {}
-        waiting, last_span = [(start, end, pairs)], self.spans + _MAX_SPANS
+        waiting, last_span = [(start, end, pairs)], self.spans + _MAX_SPANS + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines)
         while waiting:
             start, end, pairs = waiting.pop()
             if not (pairs := [pair for pair in pairs if pair not in hits]):

@@ -13,7 +13,7 @@ from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.monitor.tetrahedra import as_tetrahedra, surface_of
 from proximity_monitor.results import Floats, Kind
 
-_MOST_RECENT = 16
+_MOST_RECENT = 32
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
 

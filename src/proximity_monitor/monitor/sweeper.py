@@ -5,6 +5,7 @@ Waiting for that would delay an impact by a period of the slower one, so the res
 too, with the slower one held still.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -82,6 +83,7 @@ class Sweeper:
         lines: list[Line[Any]] = [*history.poses.values(), *history.shapes.values()]
         for line in lines:
             line.forget_before(needed.get(line, line.stamps[-1]))
+            line.changed_from = math.inf
         self._clear_stage()
         swept_from, self._last = now if self._last is None else self._last, now
         confirmed = min((group.confirmed for group in self._groups.values()), default=now)
@@ -100,16 +102,19 @@ class Sweeper:
             rows_b = [of_b.bodies.index(pair.b) for pair in group.pairs]
             group.course = Course(of_a, of_b, self._history.shapes.get(key[1]), rows_a, rows_b)
             group.seen = []
-            ageing = [line.stamps[0] for line in group.course.lines if line.ages]
-            group.confirmed = group.previewed = max(
-                ageing or [line.stamps[0] for line in group.course.lines]
-            )
+            # Only motion that arrives from now on has a partner that is known.
+            group.confirmed = group.previewed = min(line.stamps[-1] for line in group.course.lines)
         return group.course
 
     def _advance(
         self, group: _Group, course: Course, now: int, floors: Floats
     ) -> list[ImpactReport]:
-        ends = [line.stamps[-1] for line in course.lines if line.ages] or [now]
+        if group.seen and (changed := min(line.changed_from for line in course.lines)) < group.previewed:
+            # A source with no age, or a late message, has added motion to time that was swept.
+            if any(not line.ages or line.settled for line in course.lines if line.changed_from == changed):
+                group.confirmed = min(group.confirmed, int(changed))
+                group.previewed = int(changed)
+        ends = [line.settled or line.stamps[-1] for line in course.lines if line.ages] or [now]
         newest = max(line.stamps[-1] for line in course.lines)
         confirmed = max(min(ends), group.confirmed)
         spans = (group.confirmed, confirmed, True), (max(confirmed, group.previewed), newest, False)

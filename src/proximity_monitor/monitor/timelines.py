@@ -3,8 +3,9 @@
 Stamps are in nanoseconds. Before its first sample and after its last, a line holds still.
 """
 
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -37,9 +38,14 @@ class Line(Generic[Sample]):
         self.steps: list[Step] = []
         self.ages = True
         """False while it is known to hold still until further notice."""
+        self.changed_from: float = math.inf
+        """The start of the earliest step that was added since this was reset."""
+        self.settled: int | None = None
+        """Later samples may yet be replaced, because part of their source lags."""
         self._none = np.zeros(count)
 
     def _append(self, stamp: int, sample: Sample, step: Step) -> None:
+        self.changed_from = min(self.changed_from, self.stamps[-1])
         self.stamps.append(max(stamp, self.stamps[-1] + 1))
         self.samples.append(sample)
         self.steps.append(step)
@@ -47,6 +53,13 @@ class Line(Generic[Sample]):
     def forget_before(self, stamp: int) -> None:
         count = max(bisect_right(self.stamps, stamp) - 1, 0)
         del self.stamps[:count], self.samples[:count], self.steps[:count]
+
+    def resume_from(self, stamp: int, sample: Callable[[], Sample]) -> None:
+        """Drop the samples after `stamp`. If that is all of them, begin again with `sample`."""
+        count = bisect_right(self.stamps, stamp)
+        del self.stamps[count:], self.samples[count:], self.steps[max(count - 1, 0) :]
+        if not count:
+            self.stamps, self.samples = [stamp], [sample()]
 
     def stamps_within(self, start: int, end: int) -> list[int]:
         return self.stamps[bisect_right(self.stamps, start) : bisect_left(self.stamps, end)]

@@ -154,7 +154,7 @@ class Proposal:
 
         whole = _travel(courses, len(self._pairs), start, end)
         spans = [span(start, end, probe(start, whole), probe(end, whole))]
-        for _ in range(_MAX_PROBES):
+        for _ in range(_MAX_PROBES + len(self._points)):
             bound, first, last, at_first, at_last, travel = spans[0]
             if bound >= seen - _TOLERANCE or last - first < 2:
                 break

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,8 @@ class JointHistory:
         self.names = tuple(names)
         self.restarts = 0
         """How often the history was emptied. Motion must not be traced across a restart."""
+        self.changed_from = math.inf
+        """The motion after this time is not what it was when `take_motion` last gave it."""
         self._tracks: dict[str, deque[_Reading]] = {name: deque(maxlen=capacity) for name in names}
 
     @property
@@ -71,7 +73,8 @@ class JointHistory:
         measured = any(velocities[row] for _, row in ours) if len(velocities) else False
         for track, (_, row) in zip(tracks, ours, strict=True):
             velocity = float(velocities[row]) if measured else math.nan
-            _insert(track, stamp, float(positions[row]), velocity)
+            before = _insert(track, stamp, float(positions[row]), velocity)
+            self.changed_from = min(self.changed_from, before)
         return True
 
     def clear(self) -> None:
@@ -86,20 +89,19 @@ class JointHistory:
             raise ProximityError(f"no value yet for joint {', '.join(map(repr, missing))}")
         return self._merge([track[-1] for track in self._tracks.values()])
 
-    def since(self, stamp: float) -> list[JointSample]:
-        """One sample for each stamp after `stamp` at which all joints are known, oldest first."""
+    def take_motion(self, earliest: float) -> list[tuple[float, Floats]]:
+        """Stamps and values, from `changed_from` or else `earliest` on, and at least the newest.
+
+        A joint moves steadily between its own readings, and holds still after its last.
+        """
+        start, self.changed_from = max(self.changed_from, earliest), math.inf
         tails = []
         for track in self._tracks.values():
-            tail = list(takewhile(lambda reading: reading.stamp > stamp, reversed(track)))
-            if len(tail) < len(track):
-                tail.append(track[-len(tail) - 1])
-            tails.append(tail[::-1])
-        samples = []
-        for time in sorted({r.stamp for tail in tails for r in tail if r.stamp > stamp}):
-            ends = [bisect_right(tail, time, key=lambda r: r.stamp) for tail in tails]
-            if all(ends):
-                samples.append(self._merge([t[e - 1] for t, e in zip(tails, ends, strict=True)]))
-        return samples
+            count = sum(1 for _ in takewhile(lambda r: r.stamp > start, reversed(track))) + 1
+            tails.append([*islice(reversed(track), count)][::-1])
+        newest = max(tail[-1].stamp for tail in tails)
+        stamps = sorted({newest, *(r.stamp for tail in tails for r in tail if r.stamp >= start)})
+        return [(stamp, np.array([_position_at(tail, stamp) for tail in tails])) for stamp in stamps]
 
     def _merge(self, readings: Sequence[_Reading]) -> JointSample:
         stamps = [reading.stamp for reading in readings]
@@ -109,6 +111,15 @@ class JointHistory:
             positions={n: r.position for n, r in zip(self.names, readings, strict=True)},
             velocities=np.array([reading.velocity for reading in readings]),
         )
+
+
+def _position_at(readings: list[_Reading], stamp: float) -> float:
+    row = bisect_right(readings, stamp, key=lambda reading: reading.stamp)
+    if row in (0, len(readings)):
+        return readings[-bool(row)].position
+    before, after = readings[row - 1 : row + 1]
+    share = (stamp - before.stamp) / (after.stamp - before.stamp)
+    return before.position + share * (after.position - before.position)
 
 
 def _check_message(
@@ -131,12 +142,14 @@ def _check_message(
             )
 
 
-def _insert(track: deque[_Reading], stamp: float, position: float, velocity: float) -> None:
-    """Put a reading in order of time. It replaces one with the same stamp."""
+def _insert(track: deque[_Reading], stamp: float, position: float, velocity: float) -> float:
+    """Put a reading in order of time, in place of any with its stamp. Returns the stamp before."""
     later = []
     while track and track[-1].stamp >= stamp:
         later.append(track.pop())
     if not math.isfinite(velocity):
         velocity = (position - track[-1].position) / (stamp - track[-1].stamp) if track else 0.0
+    before = track[-1].stamp if track else stamp
     track.append(_Reading(stamp, position, velocity))
     track.extend(reading for reading in reversed(later) if reading.stamp != stamp)
+    return before
