@@ -135,9 +135,8 @@ def test_a_cycle_uses_the_newest_joint_sample_and_all_are_kept(tmp_path):
     slides = np.linspace(0, 0.1, 300).tolist()
     for number, slide in enumerate(slides):
         bench.joints(number / 1000, slide=slide)
+    assert [at[0] for _, at in bench.inputs.robots["arm"].joints.take_motion(0)] == slides
     assert gap(bench.cycle.run(at(0.3))) == approx(HAND_GAP - 0.1)
-    kept = bench.inputs.robots["arm"].joints.since(0)
-    assert [sample.positions["slide"] for sample in kept] == slides
 
 
 def test_a_bad_joint_message_changes_no_joint(tmp_path):

@@ -278,6 +278,11 @@ def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
     bench.mesh(0, *WALL, frame="patient")
     for step in range(3):
         bench.frame(step / 100, "marker", (0, step / 1000, 0))
-        bench.inputs.add_transform(at(step / 100), None, "marker", "patient", (-0.3 * (step == 2), 0, 0), (0, 0, 0, 1))
+        bench.inputs.add_transform(
+            at(step / 100), None, "marker", "patient", (-0.3 * (step == 2), 0, 0), (0, 0, 0, 1)
+        )
         sweep = bench.run(step / 100).sweep
-        assert (sweep.impacts, sweep.restarts) == ([], [("organ", "it was placed anew")] * (step == 2))
+        assert (sweep.impacts, sweep.restarts) == (
+            [],
+            [("organ", "it was placed anew")] * (step == 2),
+        )

@@ -25,7 +25,6 @@ def test_no_sample_until_every_joint_is_known():
     history = JointHistory(["yaw", "jaw"])
     assert history.add(1.0, ["yaw"], [0])
     assert not history.add(0.0, ["another_arms"], [0])
-    assert history.since(0) == []
     with pytest.raises(ProximityError, match="no value yet for joint 'jaw'"):
         history.latest()
 
@@ -42,22 +41,24 @@ def test_velocities_are_reported_or_else_derived(history, given, expected):
 def test_every_sample_is_kept_in_order_of_time(history):
     for stamp, name, value in [(10.3, "yaw", 6), (10.1, "yaw", 4), (10.2, "jaw", 5)]:
         history.add(stamp, [name], [value])
-    seen = [(s.stamp, s.positions["yaw"], s.positions["jaw"]) for s in history.since(10.0)]
-    assert seen == [(10.1, 4, 3), (10.2, 4, 5), (10.3, 6, 5)]
+    motion = dict(history.take_motion(10.05))
+    assert list(motion) == [10.1, 10.2, 10.3]
+    assert [at[0] for at in motion.values()] == pytest.approx([4, 5, 6])
+    assert [at[2] for at in motion.values()] == pytest.approx([4, 5, 5])
     assert history.latest().positions["yaw"] == 6
-    assert history.since(10.3) == []
+    assert [stamp for stamp, _ in history.take_motion(0)] == [10.3]
 
 
 def test_a_repeated_stamp_replaces_the_value(history):
     history.add(10.0, ["jaw"], [4])
-    assert [sample.positions["jaw"] for sample in history.since(0)] == [4]
+    assert [at[2] for _, at in history.take_motion(0)] == [4]
 
 
 def test_memory_is_bounded():
     history = JointHistory(["a"], capacity=5)
     for step in range(1, 100):
         history.add(step, ["a"], [step])
-    assert [sample.stamp for sample in history.since(0)] == [95, 96, 97, 98, 99]
+    assert [stamp for stamp, _ in history.take_motion(0)] == [95, 96, 97, 98, 99]
 
 
 def test_a_jump_back_forgets_the_other_topics_too(history):

@@ -115,7 +115,10 @@ class History:
         if line is None:
             first = Poses(poses, values, mount_of(source, bodies))
             line = self.poses[source] = PoseLine(bodies, stamp, first)
-            self._joints_read[source], joints.changed_from = (joints.restarts, latest.stamp), math.inf
+            self._joints_read[source], joints.changed_from = (
+                (joints.restarts, latest.stamp),
+                math.inf,
+            )
         line.ages = bool(joints.names and source.settings.timeout)
         line.settled = source.exact_stamp(latest.oldest) if line.ages else None
         last = line.samples[-1]
@@ -128,7 +131,10 @@ class History:
             mount = mount_of(source, bodies)
         if self._is_replaced(bodies) or (rebased and not source.link_rates[root].any()):
             line.add(stamp, Poses(poses, values, mount), self._joined(source, 0, 0.0, True))
-            self._joints_read[source], joints.changed_from = (joints.restarts, latest.stamp), math.inf
+            self._joints_read[source], joints.changed_from = (
+                (joints.restarts, latest.stamp),
+                math.inf,
+            )
             return
         # A lagging topic, or a late message, changes motion that the line has already.
         motion = joints.take_motion(max(earliest, latest.stamp - MAX_GAP)) if joints.names else []
@@ -140,12 +146,21 @@ class History:
             joined = self._joined(source, when - line.stamps[-1], source.settings.timeout)
             previous = line.samples[-1].joints
             unwound = at if previous is None else mount.robot.unwound(previous, at)
-            line.add(when, Poses(poses, unwound, mount) if at is values else _placed(mount, unwound), joined)
+            line.add(
+                when,
+                Poses(poses, unwound, mount) if at is values else _placed(mount, unwound),
+                joined,
+            )
 
     def _is_replaced(self, bodies: list[Body]) -> bool:
         """Whether a static transform that places any of these has just changed."""
         frames = self._inputs.frames
-        return any(frames.places(child, frame) for child in frames.replaced for body in bodies for frame in body.source.frames())
+        return any(
+            frames.places(child, frame)
+            for child in frames.replaced
+            for body in bodies
+            for frame in body.source.frames()
+        )
 
     def _follow_frames(self, source: Source, bodies: list[Body]) -> None:
         stamp, timeout, frames = source.motion()

@@ -99,7 +99,12 @@ class Stage:
     def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
         """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
         hits: dict[int, Hit] = {}
-        waiting, last_span = [(start, end, pairs)], self.spans + _MAX_SPANS + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines)
+        waiting, last_span = (
+            [(start, end, pairs)],
+            self.spans
+            + _MAX_SPANS
+            + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines),
+        )
         while waiting:
             start, end, pairs = waiting.pop()
             if not (pairs := [pair for pair in pairs if pair not in hits]):

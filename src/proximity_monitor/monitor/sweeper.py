@@ -109,9 +109,16 @@ class Sweeper:
     def _advance(
         self, group: _Group, course: Course, now: int, floors: Floats
     ) -> list[ImpactReport]:
-        if group.seen and (changed := min(line.changed_from for line in course.lines)) < group.previewed:
+        if (
+            group.seen
+            and (changed := min(line.changed_from for line in course.lines)) < group.previewed
+        ):
             # A source with no age, or a late message, has added motion to time that was swept.
-            if any(not line.ages or line.settled for line in course.lines if line.changed_from == changed):
+            if any(
+                not line.ages or line.settled
+                for line in course.lines
+                if line.changed_from == changed
+            ):
                 group.confirmed = min(group.confirmed, int(changed))
                 group.previewed = int(changed)
         ends = [line.settled or line.stamps[-1] for line in course.lines if line.ages] or [now]

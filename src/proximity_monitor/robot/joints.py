@@ -101,7 +101,9 @@ class JointHistory:
             tails.append([*islice(reversed(track), count)][::-1])
         newest = max(tail[-1].stamp for tail in tails)
         stamps = sorted({newest, *(r.stamp for tail in tails for r in tail if r.stamp >= start)})
-        return [(stamp, np.array([_position_at(tail, stamp) for tail in tails])) for stamp in stamps]
+        return [
+            (stamp, np.array([_position_at(tail, stamp) for tail in tails])) for stamp in stamps
+        ]
 
     def _merge(self, readings: Sequence[_Reading]) -> JointSample:
         stamps = [reading.stamp for reading in readings]
