@@ -45,8 +45,9 @@ def as_rows(values: ArrayLike, what: str) -> Floats:
 def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
     """`as_rows`, and finite."""
     points = as_rows(values, what)
-    # One product clears nearly all input, much faster than a reduction does on a small mesh.
-    if not (np.vdot(points, points) <= MAX_COORDINATE**2 or np.abs(points).max() <= MAX_COORDINATE):
+    # One sum clears nearly all input, fastest by einsum: BLAS would wake its threads for it.
+    small = np.einsum("ij,ij->", points, points) <= MAX_COORDINATE**2
+    if not (small or np.abs(points).max() <= MAX_COORDINATE):
         raise bad_points(points, what)
     return points
 

@@ -109,18 +109,10 @@ class Sweeper:
     def _advance(
         self, group: _Group, course: Course, now: int, floors: Floats
     ) -> list[ImpactReport]:
-        if (
-            group.seen
-            and (changed := min(line.changed_from for line in course.lines)) < group.previewed
-        ):
-            # A source with no age, or a late message, has added motion to time that was swept.
-            if any(
-                not line.ages or line.settled
-                for line in course.lines
-                if line.changed_from == changed
-            ):
-                group.confirmed = min(group.confirmed, int(changed))
-                group.previewed = int(changed)
+        # A source with no age, or a late message, can add motion to time that was swept.
+        changes = (line.changed_from for line in course.lines if not line.ages or line.settled)
+        if group.seen and (changed := min(changes, default=math.inf)) < group.previewed:
+            group.confirmed, group.previewed = min(group.confirmed, int(changed)), int(changed)
         ends = [line.settled or line.stamps[-1] for line in course.lines if line.ages] or [now]
         newest = max(line.stamps[-1] for line in course.lines)
         confirmed = max(min(ends), group.confirmed)
