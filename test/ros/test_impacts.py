@@ -22,7 +22,11 @@ def lab(tmp_path_factory):
         arm = {"urdf": write_urdf(lab.folder), "joint_topics": ["joints"], "timeout": 30.0}
         anatomy = {"wall": {"topic": "wall", "timeout": 30.0, "max_speed": 0}}
         config = write_config(
-            lab.folder, rate=20, robots={"arm": {**arm, "max_speed": 0}}, anatomy=anatomy
+            lab.folder,
+            rate=20,
+            static_transforms={"base": {}},
+            robots={"arm": {**arm, "max_speed": 0}},
+            anatomy=anatomy,
         )
         corners, wall = [[0.2, -1, -1], [0.2, 1, -1], [0.2, 0, 1]], BodyPublisher(lab.node, "wall")
         wall.publish_mesh(corners, [[0, 1, 2]])

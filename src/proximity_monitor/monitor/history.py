@@ -137,7 +137,11 @@ class History:
             )
             return
         # A lagging topic, or a late message, changes motion that the line has already.
-        motion = joints.take_motion(max(earliest, latest.stamp - MAX_GAP)) if joints.names else []
+        motion = (
+            joints.take_motion(max(earliest, latest.stamp - MAX_GAP), source.exact_stamp)
+            if joints.names
+            else []
+        )
         passed = [(source.exact_stamp(seconds), at) for seconds, at in motion[:-1]]
         if passed:
             when, at = passed.pop(0)

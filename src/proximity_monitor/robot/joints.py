@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -89,10 +89,13 @@ class JointHistory:
             raise ProximityError(f"no value yet for joint {', '.join(map(repr, missing))}")
         return self._merge([track[-1] for track in self._tracks.values()])
 
-    def take_motion(self, earliest: float) -> list[tuple[float, Floats]]:
+    def take_motion(
+        self, earliest: float, exact: Callable[[float], float] = float
+    ) -> list[tuple[float, Floats]]:
         """Stamps and values, from `changed_from` or else `earliest` on, and at least the newest.
 
         A joint moves steadily between its own readings, and holds still after its last.
+        `exact` gives a stamp on any finer scale, since float seconds blur a date by 0.2 µs.
         """
         start, self.changed_from = max(self.changed_from, earliest), math.inf
         tails = []
@@ -102,7 +105,8 @@ class JointHistory:
         newest = max(tail[-1].stamp for tail in tails)
         stamps = sorted({newest, *(r.stamp for tail in tails for r in tail if r.stamp >= start)})
         return [
-            (stamp, np.array([_position_at(tail, stamp) for tail in tails])) for stamp in stamps
+            (stamp, np.array([_position_at(tail, stamp, exact) for tail in tails]))
+            for stamp in stamps
         ]
 
     def _merge(self, readings: Sequence[_Reading]) -> JointSample:
@@ -115,12 +119,12 @@ class JointHistory:
         )
 
 
-def _position_at(readings: list[_Reading], stamp: float) -> float:
+def _position_at(readings: list[_Reading], stamp: float, exact: Callable[[float], float]) -> float:
     row = bisect_right(readings, stamp, key=lambda reading: reading.stamp)
     if row in (0, len(readings)):
         return readings[-bool(row)].position
     before, after = readings[row - 1 : row + 1]
-    share = (stamp - before.stamp) / (after.stamp - before.stamp)
+    share = (exact(stamp) - exact(before.stamp)) / (exact(after.stamp) - exact(before.stamp))
     return before.position + share * (after.position - before.position)
 
 
