@@ -4,11 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import numpy as np
-
 from proximity_monitor.bench.crowds import folded_cloth
 from proximity_monitor.bench.peers import IpcCloth
-from proximity_monitor.bench.timing import Row, median, race
+from proximity_monitor.bench.timing import Row, largest_difference, median, race
 from proximity_monitor.ccd.queries import self_impacts
 from proximity_monitor.ccd.self_collision import sweep_itself
 from proximity_monitor.files.meshes import load_mesh
@@ -56,9 +54,9 @@ def _rows(name: str, mesh: Mesh, end: Floats, note: str) -> Iterator[Row]:
     # The peer stops short of the first impact on purpose, so it can show only that ours is early.
     early = float(max(theirs.answers[-1] - first.answers[-1], 0.0))
     times = [every.answers[-1], boxes.answers[-1][0].times, chromatic.answers[-1][0].times]
-    same = all(np.array_equal(times[0], other) for other in times) and math.isclose(
-        times[0].min(initial=1.0), first.answers[-1], abs_tol=1e-12
-    )
+    same = len({len(each) for each in times}) == 1
+    gaps = [largest_difference(times[0], other) for other in times if same]
+    early = max(early, *gaps, abs(float(times[0].min(initial=1.0) - first.answers[-1])))
     stages, by_boxes = chromatic.answers[-1][1], boxes.answers[-1][1]
     details: dict[str, float | str] = {
         "impacts": len(times[0]),

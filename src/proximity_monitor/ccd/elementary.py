@@ -141,6 +141,15 @@ def _clear_by_own_plane(now: Four, end: Four, margin: float, error: float, size:
 
 
 @inline
+def _box(start: Four, end: Four) -> tuple[Vec, Vec]:
+    low, high = lowest(start[0], end[0]), highest(start[0], end[0])
+    for corner in range(1, 4):
+        low = lowest(low, lowest(start[corner], end[corner]))
+        high = highest(high, highest(start[corner], end[corner]))
+    return low, high
+
+
+@inline
 def first_contact(
     start: Four, end: Four, edge_edge: bool, separation: float, limit: float
 ) -> tuple[float, int]:
@@ -149,14 +158,16 @@ def first_contact(
     The time is infinite if that is after `limit`.
     """
     start, end = _polygon(start, edge_edge), _polygon(end, edge_edge)
-    low, high = lowest(start[0], end[0]), highest(start[0], end[0])
-    for corner in range(1, 4):
-        low = lowest(low, lowest(start[corner], end[corner]))
-        high = highest(high, highest(start[corner], end[corner]))
+    low, high = _box(start, end)
     # A rounded difference keeps its sign, so this clears gaps of any size.
     if greater(most(low), -least(high)) > separation * (1.0 + ROUNDING):
         return math.inf, 0
-    return _advance(start, end, separation, limit, most(highest(absolute(low), absolute(high))))
+    size = most(highest(absolute(low), absolute(high)))
+    if limit < 1.0:
+        low, high = _box(start, _between(start, end, limit))
+        if greater(most(low), -least(high)) > separation + ROUNDING * size:
+            return math.inf, 0
+    return _advance(start, end, separation, limit, size)
 
 
 @inner
