@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
+from support.liver_case import load_liver_case
 from support.shapes import joined, sheet
 from support.workbench import HAND_GAP, ORGAN, START, TRIANGLES, Workbench, at, cube, shifted
 
@@ -286,3 +287,16 @@ def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
             [],
             [("organ", "it was placed anew")] * (step == 2),
         )
+
+
+def test_a_real_arm_that_jumps_into_a_liver_has_its_impacts_after_bounded_work(tmp_path):
+    case = load_liver_case()
+    arm = {"urdf": str(case.urdf), "package_paths": [str(p) for p in case.package_paths]}
+    bench = Workbench(tmp_path, arm=arm, organ={"timeout": 0}, static_transforms={})
+    bench.mesh(0, case.rest["liver"].vertices, case.rest["liver"].triangles)
+    bench.run(0, **case.joints(0))
+    report = bench.run(0.01, **case.joints(3.0))
+    buried = {pair.near.body_a for pair in report.pairs if pair.near.distance < 0}
+    assert {each.impact.body_a for each in report.sweep.impacts} >= buried > set()
+    assert all(at(0) < each.stamp < at(0.01) for each in report.sweep.impacts)
+    assert report.statistics.swept_spans < 400

@@ -15,8 +15,11 @@ from proximity_monitor.scene import Scene
 
 _BEND = 5e-7
 """Metres by which a screw may differ from the joints' motion where it makes an impact."""
-_MAX_SPANS, _SPANS_PER_SAMPLE = 600, 8
-"""Searched at one time. Past that, pairs get an impact at the last time that was proven safe."""
+_WIDE_BEND = 2e-5
+"""Past this, distances halve a span: a sweep so widened tests far more triangles."""
+_MAX_TESTS = 1_000_000
+"""Elementary tests at one time, so that a jump through tissue cannot stall the cycles."""
+_SPANS_PER_SAMPLE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +61,14 @@ class Hit(NamedTuple):
 
 
 class Stage:
-    def __init__(self, culling: str, device: str) -> None:
+    def __init__(self, culling: str, device: str, most_spans: int) -> None:
+        """Past `most_spans` and a few per sample, pairs get an impact at the last safe time."""
+        self._most_spans = most_spans
         self.scene, self.spans = Scene(), 0
         """`spans` counts those that were searched, until it is reset."""
         self._options = culling, device
         self._names: dict[tuple[Body, Mesh], str] = {}
-        self._serial = 0
+        self._serial = self._tests = 0
 
     @property
     def is_empty(self) -> bool:
@@ -99,18 +104,17 @@ class Stage:
     def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
         """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
         hits: dict[int, Hit] = {}
+        self._tests = 0
         waiting, last_span = (
             [(start, end, pairs)],
-            self.spans
-            + _MAX_SPANS
-            + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines),
+            self._most_spans + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines),
         )
         while waiting:
             start, end, pairs = waiting.pop()
             if not (pairs := [pair for pair in pairs if pair not in hits]):
                 continue
             self.spans += 1
-            if self.spans > last_span:
+            if self.spans > last_span or self._tests > _MAX_TESTS:
                 hits |= {pair: Hit(start, _unsearched(), 0.0) for pair in pairs}
                 continue
             inside = sorted(
@@ -140,6 +144,8 @@ class Stage:
         if not all(step.joined for step in steps):
             return []
         bend = (steps[0].bend[course.rows_a] + steps[1].bend[course.rows_b])[pairs]
+        if bend.max() > _WIDE_BEND and end - start > 1:
+            return self._within_reach(course, pairs, start, end)
         doubtful, found = set(), dict[int, Hit]()
         for first, last, growth in (
             course.shape.ways(start, end) if course.shape else [(None, None, 0.0)]
@@ -169,6 +175,7 @@ class Stage:
         if end is not None:
             self.arrange(course, pairs, *end)
         found = self.scene.impacts(before, names, *self._options, min_separation=separations)
+        self._tests += self.scene.statistics.feature_tests
         return {pairs[names.index((impact.body_a, impact.body_b))]: impact for impact in found}
 
 

@@ -24,6 +24,9 @@ from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.timelines import Line, ShapeLine
 from proximity_monitor.results import Floats, Impact, Proximity, SelfImpacts, Status
 
+_MOST_SPANS = 250
+"""In one cycle: about half a second. Only an arm that jumps through tissue needs more."""
+
 
 @dataclass(eq=False)
 class _Group:
@@ -42,7 +45,7 @@ class _Group:
 class Sweeper:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, self._history = inputs, History(inputs)
-        self._stage = Stage(inputs.settings.culling, inputs.settings.device)
+        self._stage = Stage(inputs.settings.culling, inputs.settings.device, _MOST_SPANS)
         self._groups: dict[tuple[Source, Source], _Group] = {}
         self._row_of: dict[tuple[str, str], int] = {}
         self._folded: dict[ShapeLine, int] = {}

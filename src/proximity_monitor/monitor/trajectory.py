@@ -21,7 +21,7 @@ from proximity_monitor.results import Floats
 
 _TOLERANCE = 2e-4
 """Metres by which the least clearance may be understated, unless the probes run out."""
-_MAX_PROBES, _MAX_POINTS = 400, 10_000
+_MAX_PROBES, _MAX_SPANS, _MAX_POINTS = 400, 5000, 10_000
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Proposal:
         self._frozen = {body: replace(body) for body in bodies}
         self._moving = [body for body in bodies if mover_of(body) is source]
         self._mount = mount_of(source, self._moving) if self._moving else None
-        self._stage = Stage(inputs.settings.culling, inputs.settings.device)
+        self._stage = Stage(inputs.settings.culling, inputs.settings.device, _MAX_SPANS)
 
     def check(self) -> Verdict:
         if self._mount is None:
