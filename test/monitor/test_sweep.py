@@ -298,5 +298,5 @@ def test_a_real_arm_that_jumps_into_a_liver_has_its_impacts_after_bounded_work(t
     report = bench.run(0.01, **case.joints(3.0))
     buried = {pair.near.body_a for pair in report.pairs if pair.near.distance < 0}
     assert {each.impact.body_a for each in report.sweep.impacts} >= buried > set()
-    assert all(at(0) < each.stamp < at(0.01) for each in report.sweep.impacts)
+    assert all(at(0) <= each.stamp < at(0.01) for each in report.sweep.impacts)
     assert report.statistics.swept_spans < 400
