@@ -14,6 +14,8 @@ from proximity_monitor.wire import topics
 from proximity_monitor.wire.impacts import fill_verdict
 from proximity_monitor.wire.incoming import nanoseconds
 
+_EVENTS = "/parameter_events"
+
 Propose = Callable[[str, list[str], list[int], list[list[float]]], Proposal]
 
 
@@ -26,7 +28,9 @@ class TrajectoryService:
             f"{parent.get_name()}_trajectories",
             namespace=parent.get_namespace(),
             context=parent.context,
+            # The global arguments would rename it, so it takes over the one remapping it needs.
             use_global_arguments=False,
+            cli_args=["--ros-args", "-r", f"{_EVENTS}:={parent.resolve_topic_name(_EVENTS)}"],
             enable_rosout=False,
             start_parameter_services=False,
         )
