@@ -30,5 +30,6 @@ uint8 status
 # Once that source catches up, a real contact is reported again, with this true.
 bool confirmed
 
-# The distance that counted as contact. Zero, except across a cut: max_speed times that step.
+# The distance that counted as contact: zero, or for a breach the pair's stop_distance.
+# Across a cut, max_speed times that step is added.
 float64 margin

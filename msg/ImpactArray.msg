@@ -23,3 +23,7 @@ string[] restart_reasons
 
 # Earliest first.
 Impact[] impacts
+
+# Guarded pairs that came to their stop_distance in the sweep, and are now farther apart again.
+# Here margin is that distance, and the point and normal are of a moment at which it was reached.
+Impact[] breaches

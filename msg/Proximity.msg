@@ -56,6 +56,8 @@ float64 uncertainty
 # How far the two may have moved unseen: the sum of each source's age times its speed.
 # Between two links of one robot, the speed seen is that of one relative to the other.
 float64 drift
+# How fast drift grows after the cycle's time, in m/s.
+float64 drift_rate
 
 # The closest point on each body; in overlap, the two ends of the depth.
 geometry_msgs/Point point_a

@@ -15,3 +15,9 @@ Source[] sources
 # Every pair whose clearance is within its slow_distance,
 # and always each structure's nearest link or tool. Nearest first.
 Proximity[] pairs
+
+# Each known robot that has a command filter.
+Arm[] arms
+
+# The changes to the configuration's thresholds that this cycle followed.
+Threshold[] thresholds

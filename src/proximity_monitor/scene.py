@@ -17,8 +17,9 @@ from proximity_monitor.field.contact import no_wrench
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_length
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.geometry.poses import inverted
 from proximity_monitor.nbody.contacts import contacts
-from proximity_monitor.nbody.couple import Couple, inverted
+from proximity_monitor.nbody.couple import Couple
 from proximity_monitor.nbody.crossings import find_crossings
 from proximity_monitor.nbody.pipeline import Crowd, solve_pairs, within_one_body
 from proximity_monitor.nbody.separation import penetrations

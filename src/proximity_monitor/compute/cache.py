@@ -18,7 +18,7 @@ _PACKAGE = Path(__file__).parent.parent
 _EXACT = ("compute", "geometry", "distance", "nbody", "ccd")
 _CALLS = {name: _EXACT[: place + 1] for place, name in enumerate(_EXACT)}
 """For each folder of kernels, the folders that they may call into."""
-_CALLS["field"] = (*_CALLS["geometry"], "field")
+_CALLS |= {name: (*_CALLS["geometry"], name) for name in ("volume", "field")}
 
 _log = logging.getLogger(__name__)
 

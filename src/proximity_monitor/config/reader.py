@@ -12,7 +12,7 @@ from proximity_monitor.config.settings import AnatomySettings, Settings
 from proximity_monitor.errors import ProximityError, check_choice, naming
 from proximity_monitor.files.text import PathLike, as_path, decode, read_bytes
 
-_NODES = ("nbody_node", "distance_field_node")
+_NODES = ("nbody_node", "distance_field_node", "safety_node")
 _PARAMETERS = "ros__parameters"
 _SHAPE = f"the settings belong under '/**:' and then '{_PARAMETERS}:'"
 _EXPECTED = {
@@ -128,7 +128,9 @@ def _merged(base: Any, override: Any) -> Any:
 def _describe(error: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in error["loc"] if part != "[key]")
     given = "nothing" if error["input"] is None else f"{error['input']!r:.80}"
-    if error["type"] == "value_error":
+    if error["type"] == "missing":
+        cause = "it must be given"
+    elif error["type"] == "value_error":
         cause = str(error["ctx"]["error"])
     elif error["type"] in _EXPECTED:
         cause = f"expected {_EXPECTED[error['type']]}, not {given}"

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from proximity_monitor.config.force_outputs import ForceOutputSettings
+from proximity_monitor.config.safety import JOINT_JOG, CommandSettings, SafetySettings
 from proximity_monitor.config.values import (
     GROUP,
     LIST,
@@ -72,7 +74,10 @@ class RobotSettings(SourceSettings):
     self_collision: bool = True
     self_stop_distance: Number = 0.001
     self_slow_distance: NonNegative = 0.005
+    self_max_speed: NonNegative = 0.02
     cell: Positive | None = None
+    command: CommandSettings | None = None
+    speed_scaling_topic: Topic | None = None
 
     @model_validator(mode="after")
     def _check_robot(self) -> "RobotSettings":
@@ -81,6 +86,8 @@ class RobotSettings(SourceSettings):
         for topic in self.joint_topics:
             if self.joint_topics.count(topic) > 1:
                 raise ProximityError(f"joint_topics lists {topic!r} twice")
+        if self.command and self.command.type == JOINT_JOG and not self.joint_topics:
+            raise ProximityError("a filter for joint_jog needs joint_topics")
         return self
 
 
@@ -230,6 +237,8 @@ class Settings(Section):
     robots: Annotated[dict[Name, RobotSettings], GROUP] = Field(default={})
     tools: Annotated[dict[Name, ToolSettings], GROUP] = Field(default={})
     anatomy: Annotated[dict[Name, AnatomySettings], GROUP] = Field(default={})
+    safety: Annotated[SafetySettings, GROUP] = SafetySettings()
+    force_outputs: Annotated[dict[Name, ForceOutputSettings], GROUP] = Field(default={})
     allowed_collisions: _Partners = Field(default={})
     static_transforms: Annotated[dict[Text, TransformSettings], GROUP] = Field(default={})
 
@@ -248,7 +257,17 @@ class Settings(Section):
             if tool.attached_to and (robot := tool.attached_to.split("/")[0]) not in self.robots:
                 with naming(f"tools.{name}.attached_to"):
                     raise unknown_name("robot", robot, self.robots)
+        for name, output in self.force_outputs.items():
+            if output.robot not in self.movers:
+                with naming(f"force_outputs.{name}.robot"):
+                    raise unknown_name("robot", output.robot, self.movers)
         return self
+
+    @property
+    def movers(self) -> dict[str, SourceSettings]:
+        """What has a safety state: each robot, and each tool that is attached to none."""
+        free = {name: tool for name, tool in self.tools.items() if tool.attached_to is None}
+        return {**self.robots, **free}
 
     @model_validator(mode="after")
     def _check_allowed(self) -> "Settings":

@@ -14,6 +14,7 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.gjk import Corners, HullBounds
 from proximity_monitor.distance.search import BOX_TESTS, REHASHES, Witness, nearer_of, past_limit
+from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.triangles import moved, triangle_at
@@ -32,7 +33,6 @@ from proximity_monitor.geometry.vectors import (
     norm,
     rotate,
     row,
-    row_at,
     store,
     sub,
     unrotate,
@@ -159,14 +159,6 @@ def _hash(boxes: Floats, lowest_top: float, cell: float) -> Table:
     return Table(cell, starts, entries)
 
 
-@inline
-def _squared_gap(a: Floats, item_a: int, b: Floats, item_b: int) -> float:
-    ahead = sub(row_at(b, item_b, 0), row_at(a, item_a, _HIGH))
-    behind = sub(row_at(a, item_a, 0), row_at(b, item_b, _HIGH))
-    gap = highest(highest(ahead, behind), ZERO)
-    return dot(gap, gap)
-
-
 @inner
 def _neighbours(
     table: Table, boxes: Floats, query: int, reach: float, seen: Ints, out: Ints
@@ -245,7 +237,7 @@ def search_slab(
         on_b = triangle_at(b.vertices, b.triangles, index_b)
         for place in range(count):
             item = listed[place]
-            if _squared_gap(near_a.boxes, item, near_b.boxes, query) > upper * upper:
+            if squared_box_gap(near_a.boxes, item, near_b.boxes, query) > upper * upper:
                 continue
             on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, near_a.triangles[item]))
             best = nearer_of(best, on_a, on_b, near_a.triangles[item], index_b, counts)

@@ -23,11 +23,13 @@ from proximity_monitor.geometry.vectors import (
     lowest,
     norm,
     rotate,
+    row_at,
     scale,
     sub,
     unit,
     unrotate,
 )
+from proximity_monitor.results import Floats
 
 
 class Box(NamedTuple):
@@ -35,6 +37,15 @@ class Box(NamedTuple):
     half: Vec
     """Half the box's length along each of `axes`."""
     axes: Axes
+
+
+@inline
+def squared_box_gap(a: Floats, item_a: int, b: Floats, item_b: int) -> float:
+    """Between two axis-aligned boxes, each a row of its low corner and then its high one."""
+    ahead = sub(row_at(b, item_b, 0), row_at(a, item_a, 3))
+    behind = sub(row_at(a, item_a, 0), row_at(b, item_b, 3))
+    gap = highest(highest(ahead, behind), ZERO)
+    return dot(gap, gap)
 
 
 @inline

@@ -11,6 +11,7 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.batch import Bodies, Pairs, Query, Shapes, limit_of, still_holds
+from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, SIZE
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
@@ -24,7 +25,6 @@ from proximity_monitor.geometry.vectors import (
     sub,
     transform_of,
 )
-from proximity_monitor.nbody.boxes import squared_box_gap
 from proximity_monitor.nbody.diagram import Bands, rounding
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.nbody.samples import TILE, Tiles, ball_at, middle

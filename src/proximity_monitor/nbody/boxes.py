@@ -11,6 +11,7 @@ from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.batch import (
     Shapes,
 )
+from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, bounds_of, is_unbounded
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
@@ -21,7 +22,6 @@ from proximity_monitor.geometry.vectors import (
     absolute,
     add,
     apply,
-    dot,
     highest,
     lowest,
     norm,
@@ -40,14 +40,6 @@ LOW, HIGH = 0, 3
 """Columns of an array of aligned boxes."""
 _LEAF = 4
 _EVERYWHERE: Vec = (math.inf, math.inf, math.inf)
-
-
-@inline
-def squared_box_gap(a: Floats, item_a: int, b: Floats, item_b: int) -> float:
-    ahead = sub(row_at(b, item_b, LOW), row_at(a, item_a, HIGH))
-    behind = sub(row_at(a, item_a, LOW), row_at(b, item_b, HIGH))
-    gap = highest(highest(ahead, behind), ZERO)
-    return dot(gap, gap)
 
 
 @inline

@@ -9,8 +9,9 @@ import numpy as np
 from proximity_monitor.distance.search import Scratch
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.points import signed_distances
+from proximity_monitor.geometry.poses import inverted, placed
 from proximity_monitor.nbody import patch_search as found
-from proximity_monitor.nbody.couple import Couple, inverted, placed
+from proximity_monitor.nbody.couple import Couple
 from proximity_monitor.nbody.separation import penetrations
 from proximity_monitor.results import Floats, Proximity, Status
 

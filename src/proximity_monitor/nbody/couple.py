@@ -9,17 +9,6 @@ from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
 from proximity_monitor.results import Floats
 
 
-def placed(pose: Floats, points: Floats) -> Floats:
-    moved: Floats = points @ pose[:3, :3].T + pose[:3, 3]
-    return moved
-
-
-def inverted(pose: Floats) -> Floats:
-    result = np.eye(4)
-    result[:3, :3], result[:3, 3] = pose[:3, :3].T, -pose[:3, 3] @ pose[:3, :3]
-    return result
-
-
 @dataclass(frozen=True)
 class Couple:
     """Both shapes have trees."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.geometry.boxes import moved_box, squared_gap
+from proximity_monitor.geometry.boxes import moved_box, squared_box_gap, squared_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Shape, fit_boxes
 from proximity_monitor.geometry.tree import CHILD, END, MAX_LEAF, MAX_STACK, START, box_at
@@ -29,7 +29,7 @@ from proximity_monitor.geometry.vectors import (
     sub,
     transform_of,
 )
-from proximity_monitor.nbody.boxes import HIGH, LOW, squared_box_gap
+from proximity_monitor.nbody.boxes import HIGH, LOW
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.results import Floats
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from proximity_monitor.geometry.patches import Ints, join
 from proximity_monitor.geometry.points import are_inside
+from proximity_monitor.geometry.poses import inverted, placed
 from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.topology import NO_INSIDE, SHADOWED
-from proximity_monitor.nbody.couple import Couple, inverted, placed
+from proximity_monitor.nbody.couple import Couple
 from proximity_monitor.nbody.crossings import Crossings, find_crossings
 from proximity_monitor.results import Floats
 

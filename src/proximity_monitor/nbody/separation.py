@@ -13,9 +13,10 @@ import numpy as np
 from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.points import are_inside, nearest_points
+from proximity_monitor.geometry.poses import inverted, placed
 from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE
-from proximity_monitor.nbody.couple import Couple, inverted, placed
+from proximity_monitor.nbody.couple import Couple
 from proximity_monitor.nbody.crossings import find_crossings
 from proximity_monitor.nbody.regions import Region, find_regions
 from proximity_monitor.results import Floats, Indices, Penetration, Status

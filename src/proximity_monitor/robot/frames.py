@@ -9,8 +9,9 @@ import numpy as np
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import MAX_COORDINATE
+from proximity_monitor.geometry.poses import inverted
 from proximity_monitor.results import Floats
-from proximity_monitor.robot.rotations import Quaternion, inverse, pose_from, slerp, unit_quaternion
+from proximity_monitor.robot.rotations import Quaternion, pose_from, slerp, unit_quaternion
 from proximity_monitor.robot.stamps import TIME_JUMP, check_stamp
 
 MAX_FRAMES = 4096
@@ -130,7 +131,7 @@ class FrameHistory:
         of_target, of_source = poses
         result = np.eye(4) if of_source is None else of_source.copy()
         if of_target is not None:
-            result = inverse(of_target).dot(result)
+            result = inverted(of_target).dot(result)
         return Placement(result, oldest, stalest)
 
     def stamps_between(self, target: str, source: str, start: float, end: float) -> list[float]:

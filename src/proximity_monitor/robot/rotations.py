@@ -65,11 +65,3 @@ def pose_from(translation: Sequence[float], rotation: Quaternion) -> Floats:
             0.0, 0.0, 0.0, 1.0,
         )
     ).reshape(4, 4)  # fmt: skip
-
-
-def inverse(pose: Floats) -> Floats:
-    """The inverse of a rigid transform."""
-    result = pose.T.copy()
-    result[3, :3] = 0.0
-    result[:3, 3] = -(pose[:3, 3] @ pose[:3, :3])
-    return result

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def _make() -> "MonitorNode":
     # Imported late: loading takes seconds, and Ctrl-C must already be handled by then.
-    from proximity_monitor.ros.nodes import DistanceFieldNode
+    from proximity_monitor.ros.haptic_node import DistanceFieldNode
 
     return DistanceFieldNode()
 

@@ -7,10 +7,19 @@ CHECK_TRAJECTORY = "proximity/check_trajectory"
 SELF = "proximity/self"
 STRUCTURES = "proximity/structures"
 ADD_STRUCTURE = "proximity/add_structure"
+STATE = "proximity/state"
+CONSTRAINTS = "proximity/constraints"
+THRESHOLDS = "proximity/thresholds"
+RESET = "proximity/reset"
 MARKERS = "proximity/markers"
 DIAGNOSTICS = "/diagnostics"
 TF = "/tf"
 TF_STATIC = "/tf_static"
+
+
+def state_topic(robot: str) -> str:
+    """Where one robot's `SafetyState` is published. ROS allows no digit at the start of a name."""
+    return f"proximity/{'_' * robot[0].isdigit()}{robot}/state"
 
 
 def mesh_topic(body_topic: str) -> str:

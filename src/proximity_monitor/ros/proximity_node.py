@@ -1,13 +1,10 @@
-"""What sets the two nodes apart."""
+"""What sets `nbody_node` apart."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.cycle import Cycle
-from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 from proximity_monitor.monitor.reports import Report
@@ -15,7 +12,6 @@ from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.trajectory import Proposal
 from proximity_monitor.msg import (
     ImpactArray,
-    PenaltyWrenchArray,
     ProximityArray,
     SelfProximityArray,
 )
@@ -24,7 +20,6 @@ from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.monitor_node import MonitorNode
 from proximity_monitor.ros.trajectories import TrajectoryService
 from proximity_monitor.srv import AddStructure
-from proximity_monitor.warm_up import warm_up_wrenches
 from proximity_monitor.wire import topics
 
 
@@ -81,28 +76,3 @@ class NBodyNode(MonitorNode):
             self.get_logger().error(f"refused to add a structure: {error}")
         response.success = not response.message
         return response
-
-
-class DistanceFieldNode(MonitorNode):
-    """Publishes penalty wrenches, and draws the forces."""
-
-    def __init__(self) -> None:
-        super().__init__("distance_field_node", PenaltyWrenchArray, topics.WRENCHES)
-        self._builder = ThreadPoolExecutor(max_workers=1, thread_name_prefix="field builder")
-
-    def load_kernels(self, settings: Settings) -> str:
-        warm_up_wrenches(settings.device)
-        return describe_device(settings.device)
-
-    def make_cycle(self, inputs: Inputs) -> Cycle:
-        return HapticCycle(inputs, self._builder)
-
-    def encode(self, report: Report) -> Any:
-        return self.encoder.wrenches(report)
-
-    def paint(self, painter: Painter, report: Report) -> bytes:
-        return painter.forces(report)
-
-    def destroy_node(self) -> None:
-        self._builder.shutdown(cancel_futures=True)
-        super().destroy_node()

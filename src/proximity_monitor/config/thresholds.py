@@ -1,0 +1,35 @@
+"""The settings that may change while the nodes run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from proximity_monitor.config.reader import parse_settings
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.errors import ProximityError, unknown_name
+
+_GROUPS = ("robots", "tools", "anatomy")
+_KEYS = ("stop_distance", "slow_distance", "self_stop_distance", "self_slow_distance")
+
+
+def is_threshold(name: str) -> bool:
+    """Whether a parameter's name has the form `anatomy.liver.stop_distance`."""
+    parts = name.split(".")
+    return len(parts) == 3 and parts[0] in _GROUPS and parts[2] in _KEYS
+
+
+def with_thresholds(settings: Settings, changes: Mapping[str, float]) -> Settings:
+    """`settings` with the thresholds changed, checked as a file is. Raises `ProximityError`."""
+    if not changes:
+        return settings
+    values: dict[str, Any] = {key: getattr(settings, key) for key in settings.model_fields_set}
+    values |= {group: dict(getattr(settings, group)) for group in _GROUPS}
+    for name, value in changes.items():
+        if not is_threshold(name):
+            raise ProximityError(f"{name} is not a threshold, so it cannot change while running")
+        group, source, key = name.split(".")
+        if source not in values[group]:
+            raise unknown_name(f"name in {group}", source, values[group])
+        entry = values[group][source]
+        given = entry if isinstance(entry, dict) else entry.model_dump(exclude_unset=True)
+        values[group][source] = given | {key: value}
+    return parse_settings(values)
