@@ -4,6 +4,8 @@
 string body
 string structure
 
+# Searched for at the node's rate. If body has moved since, it is carried along and APPROXIMATE,
+# and only its stamps, distance, clearance, error, drift and point_a are brought up to date.
 Proximity closest
 
 # Newtons and newton-metres on body, in the axes of the array's frame. Zero in free space.
@@ -15,6 +17,6 @@ geometry_msgs/Point point
 # Area of the structure's surface that is in contact, in square metres.
 float64 area
 
-# False when the contact is deeper than the distance field can see, or body has no field yet.
+# False when the force could not be found, as when body has no field.
 # Do not display such a wrench to a hand. The distance in closest still holds.
 bool reliable
