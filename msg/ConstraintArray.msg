@@ -9,5 +9,6 @@ bool valid
 # The robots, tools, structures and nodes that make it so, or "clock".
 string[] unknown_sources
 
-# Each guarded contact within its slow_distance, the one with the least room to spare first.
+# Each guarded contact that is within its slow_distance, or near enough to need braking for.
+# The one with the least room to spare is first.
 Constraint[] constraints

@@ -1,5 +1,6 @@
 """The settings of `safety_node`. Metres, seconds and radians."""
 
+import math
 from typing import Annotated
 
 from pydantic import BeforeValidator, model_validator
@@ -36,6 +37,18 @@ class SafetySettings(Section):
     gain: Positive = 0.05
     reaction_time: Positive = 0.02
     braking: Positive = 0.5
+
+    def stopping_distance(self, speed: float) -> float:
+        """How far a robot goes from the moment at which it should brake."""
+        return speed * self.reaction_time + speed * speed / (2 * self.braking)
+
+    def allowed_speed(self, spare: float, tissue_speed: float = 0.0) -> float:
+        """The fastest approach that can stop within `spare`, while tissue comes to meet it."""
+        if not spare > 0:
+            return 0.0
+        lag = self.braking * self.reaction_time
+        root = math.sqrt(tissue_speed**2 + lag**2 + 2 * self.braking * spare)
+        return max(0.0, root - tissue_speed - lag)
 
 
 class CommandSettings(Section):

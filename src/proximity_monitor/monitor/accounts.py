@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from proximity_monitor.monitor.motion import jacobian_rows, point_velocities
+from proximity_monitor.monitor.motion import jacobian_rows, point_velocities, relative_speed
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.reports import ContactReport, PairKind, PairReport
 from proximity_monitor.results import PenaltyWrench, Penetration, Proximity, Status
@@ -26,14 +26,21 @@ class Found:
 
 def budget(pair: Pair) -> tuple[float, float]:
     """The uncertainty and the drift that come off a pair's distance."""
+    uncertainty, drift, _ = _budget(pair)
+    return uncertainty, drift
+
+
+def _budget(pair: Pair) -> tuple[float, float, float]:
+    """Also the rate at which the drift grows."""
     a, b = pair.a.source, pair.b.source
     drift = a.report.age * a.report.speed + b.report.age * b.report.speed
-    if a is b and a.report.too_fast and pair.a.carrier is not None:
-        # Swinging the whole arm fast brings none of its links nearer to another.
-        robot = pair.a.carrier[0]
-        speed = max(2 * robot.settings.max_speed, robot.relative_speed(pair.a, pair.b))
-        drift = min(drift, a.report.age * speed)
-    return a.uncertainty + b.uncertainty, drift
+    rate = a.drift_rate + b.drift_rate
+    if pair.rule.kind is PairKind.SELF and pair.a.carrier is not None:
+        # Swinging the whole arm brings none of its links nearer to another.
+        floor = pair.a.carrier[0].settings.self_max_speed
+        speed = max(floor, relative_speed(pair.a, pair.b))
+        drift, rate = min(drift, max(a.report.age, b.report.age) * speed), min(rate, speed)
+    return a.uncertainty + b.uncertainty, drift, rate
 
 
 def clearance(near: Proximity, spent: float) -> float:
@@ -49,7 +56,7 @@ def account(found: Sequence[Found], horizon: float) -> list[PairReport]:
     motions, reports = _motions(found, horizon), []
     for each in found:
         pair, near = each.pair, each.near
-        uncertainty, drift = budget(pair)
+        uncertainty, drift, drift_rate = _budget(pair)
         motion, names_a, names_b = next(motions)
         others = [
             ContactReport(other, clearance(other, uncertainty + drift), *next(motions)[0])
@@ -70,6 +77,7 @@ def account(found: Sequence[Found], horizon: float) -> list[PairReport]:
                 others,
                 [] if near.distance > 0 else each.penetrations,
                 each.wrench,
+                drift_rate,
             )
         )
     return reports

@@ -13,7 +13,13 @@ from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
-from proximity_monitor.monitor.reports import Report, SelfReport, SourceState, SweepReport
+from proximity_monitor.monitor.reports import (
+    ArmReport,
+    Report,
+    SelfReport,
+    SourceState,
+    SweepReport,
+)
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.results import Floats
@@ -30,10 +36,11 @@ class Cycle(ABC):
         self._placed: dict[Body, tuple[Mesh, Floats, Floats]] = {}
         self._usable: list[list[Body]] = []
         self._anatomy = PairList([], [])
+        self._paired_by = inputs.settings
 
     @property
     def _settings(self) -> Settings:
-        """Replaced whenever a structure is added."""
+        """Replaced whenever a structure is added or a threshold changes."""
         return self.inputs.settings
 
     def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
@@ -47,8 +54,9 @@ class Cycle(ABC):
         self.inputs.advance(now)
         sources = self.inputs.sources
         usable = [source.bodies for source in sources if self._bring_in(source)]
-        if list(map(id, usable)) != list(map(id, self._usable)):
-            self._usable = usable
+        same = list(map(id, usable)) == list(map(id, self._usable))
+        if not same or self._paired_by is not self._settings:
+            self._usable, self._paired_by = usable, self._settings
             self._pair_up([body for group in usable for body in group])
         statistics.input_seconds = time.perf_counter() - started
         found = self._query(np.array([self._drift(source) for source in sources]), statistics)
@@ -60,9 +68,8 @@ class Cycle(ABC):
         statistics.reported_pairs = len(pairs)
         statistics.seconds = time.perf_counter() - started
         reports = [source.report for source in sources]
-        return Report(
-            now, self._settings.world_frame, reports, pairs, structures, statistics, sweep
-        )
+        found_more = structures, statistics, sweep, self._arms(now), self.inputs.thresholds
+        return Report(now, self._settings.world_frame, reports, pairs, *found_more)
 
     @abstractmethod
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
@@ -70,6 +77,9 @@ class Cycle(ABC):
 
     def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
         return None
+
+    def _arms(self, now: int) -> list[ArmReport]:
+        return []
 
     def _within_structures(self, statistics: CycleStatistics) -> list[SelfReport]:
         return []

@@ -1,11 +1,13 @@
 """Everything that the monitor has been told, and how far each part can still be trusted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from numpy.typing import ArrayLike
 
 from proximity_monitor.config.reader import with_structure
 from proximity_monitor.config.settings import Settings
+from proximity_monitor.config.thresholds import with_thresholds
 from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.monitor.frames import Frames
 from proximity_monitor.monitor.mesh_source import MeshSource, StructureSource, ToolSource
@@ -13,6 +15,7 @@ from proximity_monitor.monitor.names import check_names
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import Source
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE
+from proximity_monitor.monitor.stream import check_has_inside
 
 TRANSFORMS = "tf"
 """Stands for the source of a refused transform that places none of our bodies."""
@@ -34,7 +37,10 @@ class Inputs:
     def __init__(
         self, settings: Settings, on_refusal: Callable[[str, str], None] | None = None
     ) -> None:
-        self.settings = settings
+        self.settings = self._configured = settings
+        self.thresholds: Mapping[str, float] = {}
+        """The changes to the configuration's thresholds that `settings` has."""
+        self._wanted_thresholds: Mapping[str, float] = {}
         self.frames = Frames(settings.world_frame)
         self.robots: dict[str, RobotSource] = {}
         self.tools: dict[str, ToolSource] = {}
@@ -63,8 +69,8 @@ class Inputs:
 
         Raises `ProximityError`, and then changes nothing.
         """
-        settings = with_structure(self.settings, name, topic, keys)
-        if settings is self.settings:
+        settings = self.settings_with(name, topic, keys)
+        if settings is self._configured:
             return False
         if len(self.structures) >= _MOST_STRUCTURES:
             raise ProximityError(
@@ -72,10 +78,37 @@ class Inputs:
             )
         check_names(settings, self.robots, only=name)
         source = StructureSource(name, settings.anatomy[name], self.frames)
-        self.settings = settings
+        self._configured = settings
         self.structures[name] = self._meshes[name] = source
         self.sources.append(source)
+        self._follow(self.thresholds)
+        # Thresholds can arrive ahead of the structure that they are for.
+        with suppress(ProximityError):
+            self._follow(self._wanted_thresholds)
         return True
+
+    def settings_with(self, name: str, topic: str, keys: str = "") -> Settings:
+        """The configuration that `add_structure` would make. Raises `ProximityError`."""
+        return with_structure(self._configured, name, topic, keys)
+
+    def set_thresholds(self, changes: Mapping[str, float]) -> None:
+        """Replace the last changes. A name is a parameter's: `anatomy.liver.stop_distance`.
+
+        Raises `ProximityError`, and the last ones then stand.
+        """
+        self._wanted_thresholds = dict(changes)
+        self._follow(self._wanted_thresholds)
+
+    def _follow(self, changes: Mapping[str, float]) -> None:
+        settings = with_thresholds(self._configured, changes)
+        pressed = {name: entry.stop_distance < 0 for name, entry in settings.anatomy.items()}
+        for name, source in self.structures.items():
+            if pressed[name] and source.stream.mesh is not None:
+                with naming(f"anatomy.{name}"):
+                    check_has_inside(source.stream.mesh)
+        for name, source in self.structures.items():
+            source.stream.needs_inside = pressed[name]
+        self.settings, self.thresholds = settings, changes
 
     def add_mesh(
         self,
@@ -115,6 +148,7 @@ class Inputs:
             self.refuse(name, "vertices", error)
         else:
             source.refusals.pop("vertices", None)
+            source.count_update(stamp)
 
     def remove_body(self, name: str, stamp: int = 0) -> None:
         """A `BodyMesh` that says `removed`."""
@@ -154,6 +188,7 @@ class Inputs:
         try:
             if source.add_joints(now, stamp, names, positions, velocities):
                 source.refusals.pop(what, None)
+                source.count_update(stamp)
         except ProximityError as error:
             self.refuse(robot, what, error)
 

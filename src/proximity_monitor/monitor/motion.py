@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.geometry.poses import inverted
 from proximity_monitor.monitor.robot_source import RobotSource
-from proximity_monitor.monitor.source import Body
+from proximity_monitor.monitor.source import Body, corners, top_speed
 from proximity_monitor.results import Floats
 
 JacobianRow = tuple[tuple[str, ...], list[float]]
+
+_BOXES: WeakKeyDictionary[Mesh, Floats] = WeakKeyDictionary()
 
 
 def point_velocities(bodies: Sequence[Body], points: Floats, triangles: Sequence[int]) -> Floats:
@@ -22,15 +27,31 @@ def point_velocities(bodies: Sequence[Body], points: Floats, triangles: Sequence
     rows, places, speeds = [], [], []
     for row, (body, triangle) in enumerate(zip(bodies, triangles, strict=True)):
         if body.vertex_velocities is not None and triangle >= 0:
-            corners = body.mesh.triangles[triangle]
+            ends = body.mesh.triangles[triangle]
             rows.append(row)
-            places.append(body.vertices.take(corners, axis=0))
-            speeds.append(body.vertex_velocities.take(corners, axis=0))
+            places.append(body.vertices.take(ends, axis=0))
+            speeds.append(body.vertex_velocities.take(ends, axis=0))
     if rows:
         weights = _barycentric(np.array(places), local[rows, :3, 0])
         deforming = weights[:, None] @ np.array(speeds)
         velocities[rows] += (rotations[rows] @ deforming.transpose(0, 2, 1))[:, :, 0]
     return velocities
+
+
+def relative_speed(a: Body, b: Body) -> float:
+    """How fast two rigid bodies move as seen from each other. What they share cancels."""
+    if not (a.rate.any() or b.rate.any()):
+        return 0.0
+    return min(
+        top_speed(one.rate - other.rate @ inverted(other.pose) @ one.pose, _box(one.mesh))
+        for one, other in ((a, b), (b, a))
+    )
+
+
+def _box(mesh: Mesh) -> Floats:
+    if mesh not in _BOXES:
+        _BOXES[mesh] = corners(mesh)
+    return _BOXES[mesh]
 
 
 def _barycentric(triangles: Floats, points: Floats) -> Floats:

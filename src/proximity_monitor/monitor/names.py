@@ -31,6 +31,11 @@ def check_names(
             check("link in ignore_links", settings.anatomy[name].ignore_links, robots, tools)
     if only is not None:
         return
+    for name, source in robots.items():
+        tip = source.settings.command and source.settings.command.tip_link
+        if tip and source.robot is not None and tip not in source.robot.link_names:
+            with naming(f"robots.{name}.command"):
+                raise unknown_name("tip_link", tip, source.robot.link_names)
     for name, tool in settings.tools.items():
         if tool.attached_to is not None:
             with naming(f"tools.{name}"):

@@ -24,6 +24,8 @@ class Pair:
     a: Body
     b: Body
     rule: PairRule
+    reach: float
+    """The clearance up to which it is reported."""
 
 
 class PairList:
@@ -37,7 +39,7 @@ class PairList:
         self._rows_a = np.array([rows[pair.a.source] for pair in pairs], np.intp)
         self._rows_b = np.array([rows[pair.b.source] for pair in pairs], np.intp)
         self._reach = np.array(
-            [p.rule.slow_distance + p.a.source.uncertainty + p.b.source.uncertainty for p in pairs]
+            [p.reach + p.a.source.uncertainty + p.b.source.uncertainty for p in pairs]
         )
 
     def within(self, drifts: Floats) -> Floats:
@@ -59,7 +61,7 @@ def anatomy_pairs(settings: Settings, bodies: Sequence[Body]) -> list[Pair]:
         entry = settings.anatomy[b.name]
         limits = entry.stop_distance, entry.slow_distance, entry.guard
         pairs += [
-            Pair(a, b, PairRule(PairKind.ANATOMY, _owner(a), b.name, *limits))
+            _pair(settings, a, b, PairRule(PairKind.ANATOMY, _owner(a), b.name, *limits))
             for a in rigid
             if not (entry.ignores(a.name) or _allowed(settings, a, b))
         ]
@@ -82,11 +84,12 @@ class RigidPairing:
             owners = _owner(a), _owner(b)
             if owners[0] != owners[1]:
                 stop, slow = map(max, _thresholds(settings, a), _thresholds(settings, b))
-                pairs.append(Pair(a, b, PairRule(PairKind.OTHER, *owners, stop, max(stop, slow))))
+                rule = PairRule(PairKind.OTHER, *owners, stop, max(stop, slow))
+                pairs.append(_pair(settings, a, b, rule))
             elif self._counts_within_robot(a, b):
                 robot = settings.robots[owners[0]]
                 limits = robot.self_stop_distance, robot.self_slow_distance
-                pairs.append(Pair(a, b, PairRule(PairKind.SELF, *owners, *limits)))
+                pairs.append(Pair(a, b, PairRule(PairKind.SELF, *owners, *limits), limits[1]))
         return pairs
 
     def study(self, source: RobotSource) -> None:
@@ -113,6 +116,16 @@ class RigidPairing:
         if a.source is b.source:
             return frozenset((link_a, link_b)) not in reasons
         return parts[link_a] != parts[link_b]
+
+
+def _pair(settings: Settings, a: Body, b: Body, rule: PairRule) -> Pair:
+    """A command filter must hear of a pair in time to brake, however thin its slow zone is."""
+    reach = rule.slow_distance
+    for owner in (rule.owner_a, rule.owner_b):
+        if rule.guard and (robot := settings.robots.get(owner)) and robot.command:
+            braking = settings.safety.stopping_distance(robot.max_speed)
+            reach = max(reach, rule.stop_distance + braking)
+    return Pair(a, b, rule, reach)
 
 
 def _owner(body: Body) -> str:

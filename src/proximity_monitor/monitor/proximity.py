@@ -9,16 +9,19 @@ from proximity_monitor import warm_up
 from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.monitor.accounts import Found, budget, clearance
+from proximity_monitor.monitor.arms import Arms
 from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.folds import Folds
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, RigidPairing
-from proximity_monitor.monitor.reports import PairKind, SelfReport, SweepReport
+from proximity_monitor.monitor.reports import ArmReport, PairKind, SelfReport, SweepReport
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.sweeper import Sweeper
 from proximity_monitor.monitor.trajectory import Proposal
 from proximity_monitor.results import Floats
+
+_FILTER_CONTACTS = 4
 
 
 class ProximityCycle(Cycle):
@@ -32,7 +35,9 @@ class ProximityCycle(Cycle):
         self._pairing = RigidPairing()
         self._rigid = PairList([], [])
         self._rigid_bodies: list[Body] = []
+        self._rigid_paired_by: Settings | None = None
         self._folds = Folds(self.scene)
+        self._commanded = Arms(inputs)
         self._sweeper = Sweeper(inputs) if inputs.settings.continuous else None
         self._near: list[Found] = []
         self._floors = np.empty(0)
@@ -48,9 +53,10 @@ class ProximityCycle(Cycle):
     def _pair_up(self, bodies: list[Body]) -> None:
         super()._pair_up(bodies)
         self._folds.watch(self._settings, bodies)
-        if (rigid := [body for body in bodies if body.rigid]) != self._rigid_bodies:
+        rigid = [body for body in bodies if body.rigid]
+        if rigid != self._rigid_bodies or self._rigid_paired_by is not self._settings:
             self._rigid = PairList(self._pairing.pairs(self._settings, rigid), self.inputs.sources)
-            self._rigid_bodies = rigid
+            self._rigid_bodies, self._rigid_paired_by = rigid, self._settings
         if self._sweeper is not None:
             self._sweeper.watch(bodies, self._anatomy.pairs + self._rigid.pairs)
 
@@ -69,6 +75,9 @@ class ProximityCycle(Cycle):
         if self._sweeper is None:
             return None
         return self._sweeper.sweep(now, self._floors, self._near, statistics)
+
+    def _arms(self, now: int) -> list[ArmReport]:
+        return self._commanded.reports(self._rigid_bodies, now)
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         found = self._distances(self._anatomy, drifts, statistics)
@@ -109,11 +118,11 @@ class ProximityCycle(Cycle):
 
     def _add_contacts(self, found: Found, statistics: CycleStatistics) -> None:
         near = found.near
-        count = self._settings.anatomy[near.body_b].most_contacts
-        if count == 1 or not _is_near(found):
+        count, reach = _contacts_wanted(self._settings, found)
+        within = reach + sum(budget(found.pair)) + near.error
+        if count == 1 or not near.distance <= within:
             return
         started = time.perf_counter()
-        within = found.pair.rule.slow_distance + sum(budget(found.pair)) + near.error
         found.others = self.scene.contacts(near.body_a, near.body_b, within, count, closest=near)[
             1:
         ]
@@ -125,7 +134,23 @@ class ProximityCycle(Cycle):
 
 
 def _is_near(found: Found) -> bool:
-    return clearance(found.near, sum(budget(found.pair))) <= found.pair.rule.slow_distance
+    return clearance(found.near, sum(budget(found.pair))) <= found.pair.reach
+
+
+def _contacts_wanted(settings: Settings, found: Found) -> tuple[int, float]:
+    """How many, and up to what clearance.
+
+    A filter lets a robot slide along its closest contact, so it must see any other that the robot
+    could come to before it can react. In overlap the search is too slow to be made unasked.
+    """
+    rule = found.pair.rule
+    structure, robot = settings.anatomy[rule.owner_b], settings.robots.get(rule.owner_a)
+    filtered = robot is not None and robot.command is not None and rule.guard
+    if structure.contacts or structure.most_contacts > 1 or not filtered:
+        return structure.most_contacts, rule.slow_distance
+    assert robot is not None
+    reach = rule.stop_distance + robot.max_speed * settings.safety.reaction_time
+    return (_FILTER_CONTACTS if found.near.distance > 0 else 1), reach
 
 
 def load_kernels(settings: Settings) -> str:
@@ -135,7 +160,8 @@ def load_kernels(settings: Settings) -> str:
     warm_up.warm_up_distances(settings.culling, settings.device)
     if settings.separations or any(entry.self_penetration for entry in structures):
         warm_up.warm_up_penetrations()
-    if any(entry.most_contacts > 1 for entry in structures):
+    filters = any(robot.command for robot in settings.robots.values())
+    if filters or any(entry.most_contacts > 1 for entry in structures):
         warm_up.warm_up_contacts()
     if folds:
         warm_up.warm_up_self_proximity(settings.culling, settings.device)

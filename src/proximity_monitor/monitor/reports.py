@@ -1,5 +1,6 @@
 """What one cycle found. The messages of the same names document the fields."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -32,6 +33,8 @@ class SourceReport:
     too_fast: bool = False
     guard: bool = True
     revision: int = 0
+    updates: int = 0
+    """How many samples it has sent in all. It is in no message."""
 
     @property
     def known(self) -> bool:
@@ -89,6 +92,7 @@ class PairReport(ContactReport):
     """None for a pair in overlap whose regions were not sought."""
     wrench: PenaltyWrench | None
     """Set by `HapticCycle` only."""
+    drift_rate: float = 0.0
 
     @property
     def contacts(self) -> list[ContactReport]:
@@ -127,6 +131,25 @@ class SweepReport:
     impacts: list[ImpactReport]
     restarts: list[tuple[str, str]]
     """A source, and the reason."""
+    breaches: list[ImpactReport] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ArmReport:
+    """One robot that has a command filter."""
+
+    name: str
+    joint_names: tuple[str, ...]
+    positions: Floats
+    tip: Floats
+    tip_jacobian: Floats
+    """(6, joints)"""
+    frames: tuple[str, ...]
+    rotations: Floats
+    """(frames, 3, 3)"""
+    shaft_middle: Floats
+    withdrawal: Floats
+    shaft_bodies: tuple[str, ...]
 
 
 @dataclass(slots=True)
@@ -141,6 +164,8 @@ class Report:
     statistics: CycleStatistics = field(default_factory=CycleStatistics)
     sweep: SweepReport | None = None
     """Set by `ProximityCycle` while `continuous` is on."""
+    arms: list[ArmReport] = field(default_factory=list)
+    thresholds: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def unknown_sources(self) -> list[str]:

@@ -85,14 +85,6 @@ class RobotSource(Source):
         """For a stamp from `joints`."""
         return self._stamps.from_seconds(seconds)
 
-    def relative_speed(self, a: Body, b: Body) -> float:
-        """How fast two of its links move as seen from each other. What they share cancels."""
-        speeds = []
-        for one, other in ((a, b), (b, a)):
-            carried = other.rate @ np.linalg.solve(other.pose, one.pose)
-            speeds.append(top_speed(one.rate - carried, self._boxes[self.bodies.index(one)]))
-        return min(speeds)
-
     def restart(self) -> None:
         """Forget the joints."""
         self.joints.clear()

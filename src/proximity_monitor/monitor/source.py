@@ -86,10 +86,19 @@ class Source(ABC):
         self.report = SourceReport(name, SourceState.MISSING, "nothing has arrived")
         self._max_speed = settings.max_speed
         self._speed_seen = 0.0
+        self.drift_rate = 0.0
+        """The speed at which it may move unseen; zero while nothing about it ages."""
+        self._updates, self._last_update = 0, 0
+
+    def count_update(self, stamp: int) -> None:
+        """Note a sample. Those that share a stamp, as an arm's topics do, are one."""
+        if stamp > self._last_update or stamp < self._last_update - SECOND:
+            self._updates, self._last_update = self._updates + 1, stamp
 
     def advance(self, now: int) -> None:
         """Bring `bodies` and `report` up to `now`."""
         report = self.report = SourceReport(self.name, SourceState.FRESH, guard=self.guard)
+        report.updates = self._updates
         if self.refusals:
             report.refusal = "; ".join(self.refusals.values())
         try:
@@ -109,6 +118,9 @@ class Source(ABC):
         report.age = max(now - report.stamp, 0) / SECOND
         report.too_fast = self._speed_seen > self._max_speed * _SPEED_SLACK
         report.speed = max(self._max_speed, self._speed_seen)
+        ageing = [stamp for stamp in stamps if stamp is not None]
+        self.drift_rate = report.speed if ageing else 0.0
+        self.count_update(max(ageing, default=self._last_update))
 
     @abstractmethod
     def _place(self, now: int) -> Collection[int | None]:

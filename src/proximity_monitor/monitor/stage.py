@@ -10,7 +10,7 @@ import numpy as np
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.timelines import Form, Line, PoseLine, ShapeLine
-from proximity_monitor.results import Floats, Impact, Status
+from proximity_monitor.results import Floats, Impact, Proximity, Status
 from proximity_monitor.scene import Scene
 
 _BEND = 5e-7
@@ -37,6 +37,9 @@ class Course:
     @property
     def lines(self) -> list[Line[Any]]:
         return [self.of_a, self.of_b, *([self.shape] if self.shape else [])]
+
+    def stamps_within(self, start: int, end: int) -> list[int]:
+        return sorted(stamp for line in self.lines for stamp in line.stamps_within(start, end))
 
     def form_at(self, stamp: int) -> Form | None:
         return self.shape.at(stamp) if self.shape else None
@@ -101,6 +104,12 @@ class Stage:
             sides.append([names[row] for row in used])
         return list(zip(*sides, strict=True))
 
+    def distances(
+        self, course: Course, pairs: list[int], stamp: int, form: Form | None, within: Floats
+    ) -> list[Proximity]:
+        """At one moment. Past `within`, a lower bound."""
+        return self.scene.distances(self.arrange(course, pairs, stamp, form), within.clip(0))
+
     def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
         """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
         hits: dict[int, Hit] = {}
@@ -115,12 +124,9 @@ class Stage:
                 continue
             self.spans += 1
             if self.spans > last_span or self._tests > _MAX_TESTS:
-                hits |= {pair: Hit(start, _unsearched(), 0.0) for pair in pairs}
+                hits |= {pair: Hit(start, unsearched(), 0.0) for pair in pairs}
                 continue
-            inside = sorted(
-                stamp for line in course.lines for stamp in line.stamps_within(start, end)
-            )
-            if inside:
+            if inside := course.stamps_within(start, end):
                 doubtful, middle = (
                     self._within_reach(course, pairs, start, end),
                     inside[len(inside) // 2],
@@ -179,5 +185,6 @@ class Stage:
         return {pairs[names.index((impact.body_a, impact.body_b))]: impact for impact in found}
 
 
-def _unsearched() -> Impact:
+def unsearched() -> Impact:
+    """For a pair whose search ran out of work."""
     return Impact(0.0, "", "", np.full(3, np.nan), np.full(3, np.nan), Status.CUT_SHORT, -1, -1)

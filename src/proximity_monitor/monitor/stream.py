@@ -40,7 +40,7 @@ class MeshStream:
         self, kind: Kind | None, *, static: bool, rigid: bool, needs_inside: bool = False
     ) -> None:
         self._kind = kind
-        self._needs_inside = needs_inside
+        self.needs_inside = needs_inside
         self._static = static
         self._rigid = rigid
         self.revision: int | None = None
@@ -155,11 +155,8 @@ class MeshStream:
 
     def _keep_kind(self, mesh: Mesh) -> None:
         """A cut must not turn a solid into a sheet, which has no inside to be warned of."""
-        if self._needs_inside and mesh.kind is Kind.SHEET:
-            raise ProximityError(
-                "the mesh is open, so it is a sheet, and a negative stop_distance would never be "
-                "reached; set its kind if it has an inside"
-            )
+        if self.needs_inside:
+            check_has_inside(mesh)
         self._kind = mesh.kind
 
     def _fault(self, stamp: int, now: int) -> str:
@@ -195,6 +192,15 @@ class MeshStream:
             self.previous = last
         if not (self._static or sample.fault):
             self.recent.append(sample)
+
+
+def check_has_inside(mesh: Mesh) -> None:
+    """Raise for a mesh that cannot be pressed into."""
+    if mesh.kind is Kind.SHEET:
+        raise ProximityError(
+            "the mesh is open, so it is a sheet, and a negative stop_distance would never be "
+            "reached; set its kind if it has an inside"
+        )
 
 
 def _check_frame(frame: str) -> None:

@@ -9,11 +9,13 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from proximity_monitor.monitor.accounts import Found
+from proximity_monitor.monitor.breaches import find_breaches
 from proximity_monitor.monitor.history import History, mover_of
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import Pair
@@ -41,6 +43,15 @@ class _Group:
     seen: list[tuple[int, Floats]] = field(default_factory=list)
     """From the cycles since `confirmed`: the newest stamp, and the floors of the distances."""
 
+    @property
+    def bodies(self) -> list[tuple[Body, Body]]:
+        return [(pair.a, pair.b) for pair in self.pairs]
+
+    @cached_property
+    def stops(self) -> Floats:
+        """By pair. No distance comes to that of one that is not guarded."""
+        return np.array([p.rule.stop_distance if p.rule.guard else -math.inf for p in self.pairs])
+
 
 class Sweeper:
     def __init__(self, inputs: Inputs) -> None:
@@ -51,6 +62,7 @@ class Sweeper:
         self._folded: dict[ShapeLine, int] = {}
         self._found: dict[tuple[str, str], Proximity] = {}
         self._last: int | None = None
+        self._breaches: list[ImpactReport] = []
 
     def watch(self, bodies: Sequence[Body], pairs: Sequence[Pair]) -> None:
         self._history.watch(bodies)
@@ -61,8 +73,8 @@ class Sweeper:
             group.pairs.append(pair)
             group.rows.append(row)
         for key, group in self._groups.items():
-            if key in old and old[key].pairs == group.pairs:
-                self._groups[key] = replace(old[key], rows=group.rows)
+            if key in old and old[key].bodies == group.bodies:
+                self._groups[key] = replace(old[key], pairs=group.pairs, rows=group.rows)
 
     def sweep(
         self, now: int, floors: Floats, found: Sequence[Found], statistics: CycleStatistics
@@ -75,7 +87,7 @@ class Sweeper:
             floors[self._row_of[each.near.body_a, each.near.body_b]] = (
                 each.near.distance - each.near.error
             )
-        impacts = self._within_structures()
+        impacts, self._breaches = self._within_structures(), []
         needed: dict[Line[Any], int] = {}
         for key, group in self._groups.items():
             course = self._course(key, group)
@@ -94,9 +106,9 @@ class Sweeper:
             self._stage.spans,
             time.perf_counter() - started,
         )
-        return SweepReport(
-            swept_from, confirmed, sorted(impacts, key=lambda each: each.stamp), history.restarts
-        )
+        for reports in (impacts, self._breaches):
+            reports.sort(key=lambda each: each.stamp)
+        return SweepReport(swept_from, confirmed, impacts, history.restarts, self._breaches)
 
     def _course(self, key: tuple[Source, Source], group: _Group) -> Course:
         of_a, of_b = (self._history.poses[source] for source in key)
@@ -123,7 +135,17 @@ class Sweeper:
         group.seen.append((newest, floors))
         reports = []
         for start, end, is_confirmed in spans:
-            if start < end and (near := _near(group, course, start, newest)):
+            if start >= end:
+                continue
+            least = _least_distances(group, course, start, newest)
+            # One that is at its threshold now is reported by the cycle's own distances.
+            if left := np.flatnonzero(~(least > group.stops) & (floors > group.stops)).tolist():
+                stops = {row: float(group.stops[row]) for row in left}
+                self._breaches += [
+                    _report(group.pairs[row], hit, is_confirmed)
+                    for row, hit in find_breaches(self._stage, course, stops, start, end).items()
+                ]
+            if near := np.flatnonzero(~(least > 0)).tolist():
                 hits = self._still_buried(group, course, near, start, newest)
                 near = [row for row in near if row not in hits]
                 hits |= self._stage.first_hits(course, near, start, end)
@@ -205,15 +227,14 @@ def _oldest_needed(course: Course, confirmed: int) -> int:
     return course.shape.stamps[course.shape.locate(confirmed)[0]]
 
 
-def _near(group: _Group, course: Course, start: int, newest: int) -> list[int]:
-    """The cycles' own distances clear nearly every pair, at no cost in geometry."""
+def _least_distances(group: _Group, course: Course, start: int, newest: int) -> Floats:
+    """Lower bounds from the cycles' own distances. They clear nearly every pair, at no cost."""
     floors = group.seen[-1][1]
     if (growth := course.growth(start, newest)) is not None:
         # Each mesh was measured by some cycle, though not by this one.
         start = min(start, group.seen[0][0])
         floors = np.min([floors for _, floors in group.seen], axis=0) - growth
-    rows: list[int] = np.flatnonzero(~(floors > course.travel(start, newest))).tolist()
-    return rows
+    return floors - course.travel(start, newest)
 
 
 def _report(pair: Pair, hit: Hit, confirmed: bool) -> ImpactReport:

@@ -161,6 +161,10 @@ class Robot:
         velocities: Floats = self._rates[rows] @ np.where(self._turns, swings, axes)
         return velocities.transpose(0, 2, 1)
 
+    def chain(self, link: str) -> list[str]:
+        """The links from the root down to `link`, both included."""
+        return [self.link_names[row] for row in np.flatnonzero(self._above[self._rows[link]])]
+
     def rooted_at(self, base_link: str) -> "Robot":
         """The part of the robot from `base_link` down, with poses in that link's frame."""
         if base_link not in self._rows:

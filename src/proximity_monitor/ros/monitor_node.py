@@ -3,7 +3,6 @@
 import gc
 import time
 from collections.abc import Callable
-from importlib import import_module
 from threading import Lock
 from typing import Any
 
@@ -22,9 +21,11 @@ from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.health import Health
 from proximity_monitor.ros.markers import Painter
+from proximity_monitor.ros.message_types import message_type
 from proximity_monitor.ros.parameters import Parameters
 from proximity_monitor.ros.structures import AddedStructures
 from proximity_monitor.ros.subscriptions import Subscriptions
+from proximity_monitor.ros.thresholds import FollowedThresholds
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.outgoing import Encoder
 
@@ -36,7 +37,7 @@ class MonitorNode(LifecycleNode):
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.configuring = False
         """True during the one transition that may take long enough to be worth interrupting."""
-        self.encoder = Encoder(_message_type)
+        self.encoder = Encoder(message_type)
         self.between_cycles = Lock()
         """Held by each cycle, and by another thread while it reads what the last one left."""
         self._name, self._device = name, ""
@@ -140,7 +141,8 @@ class MonitorNode(LifecycleNode):
         subscriptions = Subscriptions(self, inputs, health.failed)
 
         added = AddedStructures(self, inputs, subscriptions, health, self._load_kernels)
-        return _Running(cycle, health, subscriptions, added)
+        thresholds = FollowedThresholds(self, inputs, self._settings, health.refused)
+        return _Running(cycle, health, subscriptions, added, thresholds)
 
     def _load_kernels(self, settings: Settings) -> None:
         self._device = self.load_kernels(settings)
@@ -158,6 +160,7 @@ class MonitorNode(LifecycleNode):
 
     def _release(self) -> None:
         if self._running is not None:
+            self._running.thresholds.destroy()
             self._running.added.destroy()
             self._running.subscriptions.destroy()
             self._running = None
@@ -221,7 +224,9 @@ class _Running:
         health: Health,
         subscriptions: Subscriptions,
         added: AddedStructures,
+        thresholds: FollowedThresholds,
     ) -> None:
+        self.thresholds = thresholds
         self.inputs = cycle.inputs
         self.cycle = cycle
         self.health = health
@@ -236,9 +241,5 @@ class _Running:
             SourceReport(s.name, SourceState.MISSING, reason, guard=s.guard)
             for s in self.inputs.sources
         ]
-        return Report(self.subscriptions.now(), self.inputs.settings.world_frame, sources, [])
-
-
-def _message_type(name: str) -> Any:
-    module, _, kind = name.replace("/", ".").rpartition(".")
-    return getattr(import_module(module), kind)
+        now, frame = self.subscriptions.now(), self.inputs.settings.world_frame
+        return Report(now, frame, sources, [], thresholds=self.inputs.thresholds)

@@ -1,6 +1,6 @@
 """Shows a node's settings as ROS parameters, and lets parameters override the file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter
 
 from proximity_monitor.config.reader import load_config, parse_settings
 from proximity_monitor.config.settings import Settings
+from proximity_monitor.config.thresholds import is_threshold
 from proximity_monitor.errors import ProximityError, naming, unknown_name
 
 _OWN = {
@@ -20,10 +21,20 @@ _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 class Parameters:
-    """The parameters of a node that was made with its overrides declared automatically."""
+    """The parameters of a node that was made with its overrides declared automatically.
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    `more` are this node's alone, with their defaults and descriptions. `on_thresholds` is given
+    each change to thresholds, and may raise `ProximityError`. Without it, none is accepted.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        more: Mapping[str, tuple[object, str]] | None = None,
+        on_thresholds: Callable[[dict[str, float]], None] | None = None,
+    ) -> None:
+        self._node, self._on_thresholds = node, on_thresholds
+        self._own = {**_OWN, **(more or {})}
         self._declared: list[str] = []
         self._locked = False
         self._overrides: dict[str, Any] = {}
@@ -31,7 +42,7 @@ class Parameters:
             if name.split(".")[0] not in _OF_ROS:
                 self._overrides[name] = parameter.value
                 node.undeclare_parameter(name)
-        for name, (default, description) in _OWN.items():
+        for name, (default, description) in self._own.items():
             value = self._overrides.pop(name, default)
             if not isinstance(value, type(default)):
                 wanted = "a path" if isinstance(default, str) else "true or false"
@@ -42,7 +53,7 @@ class Parameters:
 
     def load(self, node_name: str) -> Settings:
         """Read the file, apply the overrides, and declare every value."""
-        known = [*_OWN, "use_sim_time", *Settings.model_fields]
+        known = [*self._own, "use_sim_time", *Settings.model_fields]
         for name in self._overrides:
             if name.split(".")[0] not in Settings.model_fields:
                 raise unknown_name("parameter", name, known)
@@ -54,11 +65,19 @@ class Parameters:
             with naming("parameters"):
                 values = _overridden(settings.model_dump(exclude_unset=True), self._overrides)
                 settings = parse_settings(values, Path(path).expanduser().absolute().parent)
-        for name, value in _flattened(settings.model_dump(mode="json"), ""):
-            self._node.declare_parameter(name, value, ignore_override=True)
-            self._declared.append(name)
-        self._locked = True
+        self.show(settings)
         return settings
+
+    def show(self, settings: Settings) -> None:
+        """Declare the values that are new, and bring the others up to date."""
+        node, self._locked = self._node, False
+        for name, value in _flattened(settings.model_dump(mode="json"), ""):
+            if not node.has_parameter(name):
+                node.declare_parameter(name, value, ignore_override=True)
+                self._declared.append(name)
+            elif is_threshold(name) and node.get_parameter(name).value != value:
+                node.set_parameters([Parameter(name, value=value)])
+        self._locked = True
 
     def unload(self) -> None:
         """Withdraw what `load` declared."""
@@ -67,11 +86,22 @@ class Parameters:
             self._node.undeclare_parameter(self._declared.pop())
 
     def _check_change(self, changed: Sequence[Parameter]) -> SetParametersResult:
-        # Accepting a value that has no effect would tell the user something false.
-        if self._locked and changed:
-            reason = f"{changed[0].name} cannot change while the node is configured"
-            return SetParametersResult(successful=False, reason=reason)
+        try:
+            if self._locked and changed:
+                self._change({parameter.name: parameter.value for parameter in changed})
+        except ProximityError as error:
+            return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+    def _change(self, values: dict[str, Any]) -> None:
+        # Accepting a value that has no effect would tell the user something false.
+        for name in values:
+            if not is_threshold(name):
+                raise ProximityError(f"{name} cannot change while the node is configured")
+        if self._on_thresholds is None:
+            names = ", ".join(values)
+            raise ProximityError(f"{names} cannot change here: set it on safety_node")
+        self._on_thresholds(values)
 
 
 def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ _RELIABLE = ReliabilityPolicy.RELIABLE
 _LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 
 MESH = QoSProfile(depth=1, reliability=_RELIABLE, durability=_LATCHED)
-DESCRIPTION = MESH
+DESCRIPTION = THRESHOLDS = MESH
 
 # A listener must have room for the list of every node.
 STRUCTURES_OUT = MESH

@@ -13,7 +13,6 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
-from proximity_monitor.config.reader import with_structure
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
@@ -61,7 +60,7 @@ class AddedStructures:
         self._node.destroy_publisher(self._out)
 
     def _take(self, name: str, topic: str, settings: str) -> bool:
-        self._prepare(with_structure(self._inputs.settings, name, topic, settings))
+        self._prepare(self._inputs.settings_with(name, topic, settings))
         try:
             where = self._node.get_name(), self._node.get_namespace()
             validate_full_topic_name(expand_topic_name(topics.vertices_topic(topic), *where))

@@ -39,6 +39,7 @@ def impact_array(message_type: Callable[[str], Callable[..., Any]], report: Repo
         restarted_sources=[name for name, _ in sweep.restarts],
         restart_reasons=[reason for _, reason in sweep.restarts],
         impacts=[impact(found) for found in sweep.impacts],
+        breaches=[impact(found) for found in sweep.breaches],
     )
 
 

@@ -6,7 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from proximity_monitor.monitor.reports import ContactReport, PairReport, Report, SourceReport
+from proximity_monitor.monitor.reports import (
+    ArmReport,
+    ContactReport,
+    PairReport,
+    Report,
+    SourceReport,
+)
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Penetration
 from proximity_monitor.wire.impacts import impact_array
@@ -43,7 +49,13 @@ class Encoder:
         messages = _take(self._pairs, len(report.pairs), self._new_proximity)
         for message, pair in zip(messages, report.pairs, strict=True):
             self._fill_proximity(message, pair)
-        return self._pairs_type(pairs=messages, **self._common(report))
+        threshold = self._type(_OURS + "Threshold")
+        return self._pairs_type(
+            pairs=messages,
+            arms=[*map(self._arm, report.arms)],
+            thresholds=[threshold(name=n, value=v) for n, v in report.thresholds.items()],
+            **self._common(report),
+        )
 
     def wrenches(self, report: Report) -> Any:
         """A `PenaltyWrenchArray`, from the report of a `HapticCycle`."""
@@ -107,6 +119,7 @@ class Encoder:
         _set_time(message.stamp_b, pair.stamp_b)
         message.error = float(near.error)
         message.uncertainty, message.drift = pair.uncertainty, pair.drift
+        message.drift_rate = pair.drift_rate
         message.joint_names = list(pair.joint_names)
         message.joint_names_b = list(pair.joint_names_b)
         self._fill_contact(message, pair)
@@ -132,6 +145,23 @@ class Encoder:
         message.time_to_contact = float(contact.time_to_contact)
         message.jacobian = self._doubles(contact.jacobian)
         message.jacobian_b = self._doubles(contact.jacobian_b)
+
+    def _arm(self, arm: ArmReport) -> Any:
+        places = self._xyz("Point"), self._xyz("Point"), self._xyz("Vector3")
+        for place, values in zip(places, (arm.tip, arm.shaft_middle, arm.withdrawal), strict=True):
+            _set_xyz(place, values.tolist())
+        return self._type(_OURS + "Arm")(
+            name=arm.name,
+            joint_names=list(arm.joint_names),
+            positions=self._doubles(arm.positions.tobytes()),
+            tip=places[0],
+            tip_jacobian=self._doubles(arm.tip_jacobian.tobytes()),
+            frames=list(arm.frames),
+            rotations=self._doubles(arm.rotations.tobytes()),
+            shaft_middle=places[1],
+            withdrawal=places[2],
+            shaft_bodies=list(arm.shaft_bodies),
+        )
 
     def _penetration(self, region: Penetration) -> Any:
         separation, point = self._xyz("Vector3"), self._xyz("Point")
@@ -176,7 +206,7 @@ class Encoder:
             body_a="", body_b="", kind=0, owner_a="", owner_b="",
             stop_distance=0.0, slow_distance=0.0, guard=True,
             stamp_a=self._time(), stamp_b=self._time(), error=0.0, uncertainty=0.0, drift=0.0,
-            joint_names=[], joint_names_b=[], contacts=[],
+            drift_rate=0.0, joint_names=[], joint_names_b=[], contacts=[],
             penetrations_known=False, penetrations=[], **self._contact_fields(),
         )  # fmt: skip
 
