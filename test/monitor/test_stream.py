@@ -13,7 +13,7 @@ from support.workbench import HAND_GAP, ORGAN, TRIANGLES, Workbench, at, cube, g
 
 from proximity_monitor.geometry import topology
 from proximity_monitor.monitor.reports import SourceState
-from proximity_monitor.monitor.tetrahedra import surface_of
+from proximity_monitor.volume.cells import surface_of
 
 FINER, FINER_TRIANGLES = trimesh.remesh.subdivide(ORGAN, TRIANGLES)
 NEARER = np.array([-0.01, 0, 0])

@@ -10,8 +10,8 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import as_points
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
-from proximity_monitor.monitor.tetrahedra import as_tetrahedra, surface_of
 from proximity_monitor.results import Floats, Kind
+from proximity_monitor.volume.cells import as_tetrahedra, surface_of
 
 _MOST_RECENT = 32
 _MOST_HELD = 4

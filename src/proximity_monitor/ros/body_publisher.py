@@ -14,9 +14,9 @@ from rclpy.time import Time
 
 from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.geometry.checks import as_points, as_triangles
-from proximity_monitor.monitor.tetrahedra import as_tetrahedra
 from proximity_monitor.msg import BodyMesh, BodyVertices
 from proximity_monitor.ros import qos
+from proximity_monitor.volume.cells import as_tetrahedra
 from proximity_monitor.wire.topics import mesh_topic, vertices_topic
 
 _NO_WAIT = Duration(nanoseconds=0)

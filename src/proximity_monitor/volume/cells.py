@@ -1,18 +1,19 @@
-"""The surface of a body that arrives as tetrahedra."""
+"""Checks tetrahedra and finds their surface. Loads no kernel, so that publishers stay light."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.geometry.checks import as_numbers
 from proximity_monitor.results import Floats, Indices
 
-# The faces of a tetrahedron of positive volume, counter-clockwise seen from outside.
-_FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
+FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
+"""The face opposite each corner, counter-clockwise from outside if the volume is positive."""
 
 
 def as_tetrahedra(values: ArrayLike, vertex_count: int) -> Indices:
     """`values` as uint32 of shape (k, 4), every index below `vertex_count`. May be empty."""
-    array = np.asarray(values)
+    array = as_numbers(values, "tetrahedra")
     if array.size == 0:
         return np.empty((0, 4), np.uint32)
     if array.ndim != 2 or array.shape[1] != 4 or array.dtype.kind not in "iu":
@@ -30,16 +31,31 @@ def as_tetrahedra(values: ArrayLike, vertex_count: int) -> Indices:
 
 def surface_of(vertices: Floats, tetrahedra: Indices) -> Indices:
     """The faces that only one tetrahedron has, wound outward, in the order of the tetrahedra."""
-    # A tetrahedron listed twice would otherwise cancel its own faces.
-    order, starts = _grouped(tetrahedra)
-    cells = tetrahedra[np.sort(order[starts])]
+    cells = tetrahedra[proper_rows(tetrahedra)]
     a, b, c = (vertices[cells[:, corner]] - vertices[cells[:, 0]] for corner in (1, 2, 3))
     inverted = np.einsum("ij,ij->i", np.cross(a, b), c) < 0
     cells[inverted] = cells[inverted][:, [1, 0, 2, 3]]
-    faces = cells[:, _FACES].reshape(-1, 3)
-    order, starts = _grouped(faces)
-    surface: Indices = faces[np.sort(order[starts & np.append(starts[1:], True)])]
+    faces = cells[:, FACES].reshape(-1, 3)
+    surface: Indices = faces[match_faces(faces)[0]]
     return surface
+
+
+def proper_rows(tetrahedra: Indices) -> NDArray[np.intp]:
+    """The rows with four different corners, less repeats. Any other would cancel true faces."""
+    order, starts = _grouped(tetrahedra)
+    rows = np.sort(order[starts])
+    rows = rows[np.diff(np.sort(tetrahedra[rows], axis=1), axis=1).all(axis=1)]
+    if not len(rows):
+        raise ProximityError("every tetrahedron is flat: none has four different corners")
+    return rows
+
+
+def match_faces(faces: Indices) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows that are alone, ascending, and (p, 2) rows that have the same corners."""
+    order, starts = _grouped(faces)
+    later = np.flatnonzero(~starts)
+    alone = np.sort(order[starts & np.append(starts[1:], True)])
+    return alone, np.column_stack((order[later - 1], order[later]))
 
 
 def _grouped(rows: Indices) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
