@@ -1,0 +1,144 @@
+"""The part of `safety_node` that forwards each force to its device, through a gate."""
+
+import time
+import traceback
+from collections.abc import Mapping
+from functools import partial
+from threading import Lock
+from typing import Any
+
+from geometry_msgs.msg import WrenchStamped
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Bool
+
+from proximity_monitor import msg
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.ros import qos
+from proximity_monitor.ros.express import Express, Tap
+from proximity_monitor.safety.force_gate import ForceGate, ForceSample
+from proximity_monitor.safety.force_shaping import Wrench
+from proximity_monitor.wire.haptic_topics import sample_topic
+
+SAMPLES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""A sample that had to be sent again would come too late to be of use."""
+
+# Volatile: a "true" that was latched before this node started must not move a device.
+_ENABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+
+_LAST_WORD = Duration(seconds=0.2)
+
+
+class _Output:
+    def __init__(self, node: Node, settings: Settings, name: str) -> None:
+        self.settings = settings.force_outputs[name]
+        self.gate = ForceGate(self.settings)
+        self.publisher = node.create_publisher(WrenchStamped, self.settings.topic, qos.OUTPUT)
+        self.message = WrenchStamped()
+        self.message.header.frame_id = self.settings.axes_frame or settings.world_frame
+
+
+class ForceOutputs:
+    """Every configured force output. Nothing is sent unless `set_faults` keeps being called."""
+
+    def __init__(self, node: Node, settings: Settings) -> None:
+        self._node, self._clock = node, node.get_clock()
+        self._lock = Lock()
+        self._failed = False
+        self._express: Express | None = None
+        self._outputs = {name: _Output(node, settings, name) for name in settings.force_outputs}
+        self.topics: list[str] = [each.publisher.topic_name for each in self._outputs.values()]
+        """The resolved names of those that it publishes."""
+        if shared := [topic for topic in self.topics if self.topics.count(topic) > 1]:
+            self.close()
+            raise ProximityError(f"force_outputs: two of them have the same topic, {shared[0]!r}")
+        taps = []
+        for name, output in self._outputs.items():
+            taps += [
+                Tap(Bool, output.settings.enable_topic, _ENABLE, partial(self._enable, output)),
+                Tap(msg.ForceSample, sample_topic(name), SAMPLES, partial(self._take, output)),
+            ]
+        if taps:
+            self._express = Express(node, taps, self._fail, self._watch)
+
+    def set_faults(self, faults: Mapping[str, str]) -> None:
+        """`faults` has the reason for each robot whose state is UNKNOWN."""
+        with self._lock:
+            for output in self._outputs.values():
+                robot = output.settings.robot
+                fault = f"{robot} is UNKNOWN: {faults[robot]}" if robot in faults else ""
+                self._send(output, output.gate.supervise(fault, time.monotonic_ns()))
+
+    def statuses(self) -> dict[str, tuple[bool, str]]:
+        """For each output: whether it is well, and its state in words."""
+        with self._lock:
+            return {name: output.gate.status() for name, output in self._outputs.items()}
+
+    def close(self) -> None:
+        """Release every force, and leave the topics."""
+        with self._lock:
+            outputs, self._outputs = list(self._outputs.values()), {}
+            for output in outputs:
+                self._send(output, output.gate.close())
+        if self._express is not None:
+            self._express.close()
+        for output in outputs:
+            # The zero would be lost if it had to be sent again after the process had gone.
+            output.publisher.wait_for_all_acked(_LAST_WORD)
+            self._node.destroy_publisher(output.publisher)
+
+    def _enable(self, output: _Output, messages: list[Any]) -> None:
+        with self._lock:
+            for message in messages:
+                self._send(output, output.gate.enable(message.data, time.monotonic_ns()))
+
+    def _take(self, output: _Output, messages: list[Any]) -> None:
+        for message in messages:
+            sample = _sample(message, output.message.header.frame_id)
+            with self._lock:
+                clock = self._clock.now().nanoseconds
+                self._send(output, output.gate.take(sample, clock, time.monotonic_ns()), clock)
+
+    def _watch(self) -> None:
+        with self._lock:
+            for output in self._outputs.values():
+                self._send(output, output.gate.watch(time.monotonic_ns()))
+
+    def _fail(self, where: str) -> None:
+        fault = f"internal error in {where}"
+        with self._lock:
+            for output in self._outputs.values():
+                self._send(output, output.gate.release(fault))
+        if not self._failed:
+            self._failed = True
+            self._node.get_logger().error(f"{fault}:\n{traceback.format_exc()}")
+
+    def _send(self, output: _Output, wrench: Wrench | None, clock: int = 0) -> None:
+        if wrench is None:
+            return
+        stamp, sent = output.message.header.stamp, output.message.wrench
+        stamp.sec, stamp.nanosec = divmod(clock or self._clock.now().nanoseconds, SECOND)
+        force, torque = sent.force, sent.torque
+        (force.x, force.y, force.z), (torque.x, torque.y, torque.z) = wrench
+        output.publisher.publish(output.message)
+
+
+def _sample(message: Any, frame: str) -> ForceSample:
+    header, posed = message.header, message.pose_stamp
+    fault = "" if message.valid else message.reason or "the wrench is not valid"
+    if not fault and header.frame_id != frame:
+        fault = f"the wrench is in frame {header.frame_id!r}, not {frame!r}"
+    return ForceSample(
+        header.stamp.sec * SECOND + header.stamp.nanosec,
+        posed.sec * SECOND + posed.nanosec,
+        fault,
+        Wrench(
+            (message.force_x, message.force_y, message.force_z),
+            (message.torque_x, message.torque_y, message.torque_z),
+        ),
+        message.stiffness,
+        message.damping,
+    )
