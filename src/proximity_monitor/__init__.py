@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from proximity_monitor.field.distance_field import DistanceField as DistanceField
     from proximity_monitor.files.meshes import load_mesh as load_mesh
     from proximity_monitor.files.urdf import load_robot as load_robot
+    from proximity_monitor.files.volumes import load_tet_mesh as load_tet_mesh
     from proximity_monitor.geometry.mesh import Mesh as Mesh
     from proximity_monitor.penalty import PenaltyLaw as PenaltyLaw
     from proximity_monitor.results import Impact as Impact
@@ -31,10 +32,16 @@ if TYPE_CHECKING:
     from proximity_monitor.results import Status as Status
     from proximity_monitor.scene import Scene as Scene
     from proximity_monitor.scene import distance as distance
+    from proximity_monitor.volume.depth import DepthField as DepthField
+    from proximity_monitor.volume.depth import depth_field as depth_field
+    from proximity_monitor.volume.mesh import TetMesh as TetMesh
+    from proximity_monitor.volume.response import TetResponse as TetResponse
+    from proximity_monitor.volume.response import tet_response as tet_response
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "DepthField": "volume.depth",
     "DistanceField": "field.distance_field",
     "Impact": "results",
     "Kind": "results",
@@ -50,11 +57,16 @@ _HOMES = {
     "Snapshot": "bodies",
     "Statistics": "results",
     "Status": "results",
+    "TetMesh": "volume.mesh",
+    "TetResponse": "volume.response",
+    "depth_field": "volume.depth",
     "distance": "scene",
     "edge_edge_impacts": "ccd.queries",
     "load_mesh": "files.meshes",
     "load_robot": "files.urdf",
+    "load_tet_mesh": "files.volumes",
     "self_impacts": "ccd.queries",
+    "tet_response": "volume.response",
     "vertex_face_impacts": "ccd.queries",
 }
 __all__ = sorted(_HOMES)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.geometry.checks import as_numbers
+from proximity_monitor.geometry.checks import as_numbers, as_points
 from proximity_monitor.results import Floats, Indices
 
 FACES = np.array([[1, 2, 3], [0, 3, 2], [0, 1, 3], [0, 2, 1]])
@@ -27,6 +27,25 @@ def as_tetrahedra(values: ArrayLike, vertex_count: int) -> Indices:
             f"{array[row].tolist()}"
         )
     return np.ascontiguousarray(array, dtype=np.uint32)
+
+
+def as_body(vertices: ArrayLike, tetrahedra: ArrayLike) -> tuple[Floats, Indices]:
+    """Checked copies of a mesh that is not empty."""
+    points = as_points(vertices).copy()
+    cells = as_tetrahedra(tetrahedra, len(points)).copy()
+    if not len(cells):
+        raise ProximityError("the mesh is empty: it has no tetrahedra")
+    return points, cells
+
+
+def as_moved(vertices: ArrayLike, count: int) -> Floats:
+    """A checked copy of new vertices for a mesh that has `count`."""
+    points = as_points(vertices)
+    if len(points) != count:
+        raise ProximityError(
+            f"there are {len(points)} vertices for a mesh of {count}; after a cut, make a new mesh"
+        )
+    return points.copy()
 
 
 def surface_of(vertices: Floats, tetrahedra: Indices) -> Indices:
