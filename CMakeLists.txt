@@ -42,7 +42,7 @@ foreach(interface IN LISTS interfaces)
   install(FILES "${interface}" DESTINATION "${python_dir}/${PROJECT_NAME}/interfaces/${folder}")
 endforeach()
 
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME}
+install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME}
   PATTERN "__pycache__" EXCLUDE
   PATTERN "*.pyc" EXCLUDE)
 install(
@@ -50,6 +50,7 @@ install(
     scripts/executables/distance_field_node
     scripts/executables/nbody_node
     scripts/executables/proximity-monitor
+    scripts/executables/safety_node
   DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS scripts/executables/proximity-monitor DESTINATION bin)
 

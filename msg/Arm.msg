@@ -14,6 +14,7 @@ geometry_msgs/Point tip
 float64[] tip_jacobian
 
 # The frames that a twist may be given in, and each one's rotation: nine numbers, row by row.
+# The last is the world frame.
 string[] frames
 float64[] rotations
 

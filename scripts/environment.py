@@ -20,7 +20,7 @@ DEV = ROOT / ".dev"
 VENV = DEV / "venv"
 PYTHON = VENV / "bin" / "python"
 STAMPS = VENV / "stamps"
-TF2_MSGS = VENV / "tf2_msgs"
+STAND_INS = VENV / "stand_ins"
 PACKAGE = "proximity_monitor"
 PREFIX = ROOT / "install" / PACKAGE
 BUILD = ROOT / "build" / PACKAGE
@@ -149,7 +149,7 @@ def install_libraries(extra: str, ros: Path | None) -> None:
 
 
 def install_ros(ros: Path | None) -> None:
-    """Install colcon and, unless a ROS 2 is sourced, the wheels and the tf2_msgs stand-in."""
+    """Install colcon and, unless a ROS 2 is sourced, the wheels and their stand-ins."""
     pins = ROOT / "scripts" / "ros-wheels.txt"
 
     def install() -> None:
@@ -162,9 +162,9 @@ def install_ros(ros: Path | None) -> None:
 
     once("ros", [pins.read_text()], install)
     if not ros:
-        source = ROOT / "scripts" / "tf2_msgs"
+        source = ROOT / "scripts" / "stand_ins"
         texts = [file.read_text() for file in sorted(source.rglob("*")) if file.is_file()]
-        once("tf2_msgs", [pins.read_text(), *texts], lambda: build_tf2_msgs(source))
+        once("stand-ins", [pins.read_text(), *texts], lambda: build_stand_ins(source))
 
 
 def repair_include_folders() -> None:
@@ -183,18 +183,19 @@ def repair_include_folders() -> None:
             replace_text(export, repaired)
 
 
-def build_tf2_msgs(source: Path) -> None:
-    say("Building a stand-in for tf2_msgs")
-    work = VENV / "tf2_msgs-work"
-    for stale in (work, TF2_MSGS):
+def build_stand_ins(source: Path) -> None:
+    say("Building stand-ins for tf2_msgs and control_msgs")
+    work = VENV / "stand_ins-work"
+    for stale in (work, STAND_INS):
         shutil.rmtree(stale, ignore_errors=True)
-    TF2_MSGS.mkdir()
-    (TF2_MSGS / "local_setup.sh").touch()
+    STAND_INS.mkdir()
+    (STAND_INS / "local_setup.sh").touch()
     shutil.copytree(source, work / "src")
-    (work / "src/package.xml.in").rename(work / "src/package.xml")
+    for manifest in work.glob("src/*/package.xml.in"):
+        manifest.rename(manifest.with_suffix(""))
     colcon(
         *("--log-base", work / "log", "build", "--merge-install", "--base-paths", work / "src"),
-        *("--build-base", work / "build", "--install-base", TF2_MSGS),
+        *("--build-base", work / "build", "--install-base", STAND_INS),
         *("--cmake-args", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={PYTHON}"),
         with_wheels=True,
     )
@@ -210,7 +211,7 @@ def colcon(*arguments: str | Path, with_wheels: bool) -> None:
 
 def search_paths(with_wheels: bool, with_package: bool) -> dict[str, list[Path]]:
     """What to put in front of each search path, first entry first."""
-    built = [PREFIX] * with_package + [TF2_MSGS] * with_wheels
+    built = [PREFIX] * with_package + [STAND_INS] * with_wheels
     prefixes = built + [VENV] * with_wheels
     modules = [
         package.parent

@@ -5,7 +5,16 @@ import sys
 
 import pytest
 from pytest import approx
-from support.ros import PATIENCE, START, open_lab, proximities, require_ros, source, write_config
+from support.ros import (
+    MEASURING,
+    PATIENCE,
+    START,
+    open_lab,
+    proximities,
+    require_ros,
+    source,
+    write_config,
+)
 from support.shapes import box, joined
 from support.workbench import HAND_GAP, ORGAN, TRIANGLES, write_urdf
 
@@ -14,7 +23,6 @@ require_ros()
 from proximity_monitor.msg import Source, Structure, StructureArray  # noqa: E402
 
 from proximity_monitor.ros import BodyPublisher, qos  # noqa: E402
-from proximity_monitor.ros.launcher import NODES  # noqa: E402
 from proximity_monitor.ros.notices import Notices  # noqa: E402
 
 KEYS = "{timeout: 0, stop_distance: 0.002, self_proximity: 0.003}"
@@ -86,7 +94,7 @@ def test_refusals_say_why_and_a_repeated_call_succeeds(lab):
     expect(lab, organ=HAND_GAP, piece=PIECE_GAP)
 
 
-@pytest.mark.parametrize("name", NODES)
+@pytest.mark.parametrize("name", MEASURING)
 def test_a_node_that_starts_again_learns_it_from_the_other(lab, name):
     lab.restart(lab.config, name)
     for message in lab.outputs():

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import yaml
 from support.liver_case import load_liver_case
-from support.ros import START, open_lab, proximities, require_ros, write_config, xyz
+from support.ros import MEASURING, START, open_lab, proximities, require_ros, write_config, xyz
 
 require_ros()
 
 from proximity_monitor.ros import BodyPublisher  # noqa: E402
-from proximity_monitor.ros.launcher import NODES  # noqa: E402
 
 FLOAT32 = 1e-7
 """What a vertex under a metre from the origin loses on the wire, at most."""
@@ -147,6 +146,6 @@ def test_the_first_contact_pushes_the_tool_out(procedure):
 
 
 def test_each_node_stays_under_a_gigabyte(procedure, frames):
-    for name in NODES:
+    for name in MEASURING:
         assert procedure.lab.peak_memory(name) < 1e9
     assert "ERROR" not in procedure.lab.log

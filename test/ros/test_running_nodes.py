@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from support.ros import (
+    MEASURING,
     OUTPUTS,
     START,
     open_lab,
@@ -29,7 +30,6 @@ from visualization_msgs.msg import Marker  # noqa: E402
 
 from proximity_monitor.errors import ProximityError  # noqa: E402
 from proximity_monitor.ros import BodyPublisher, qos  # noqa: E402
-from proximity_monitor.ros.launcher import NODES  # noqa: E402
 
 BONE_GAP = 1.0
 AT_REST = {
@@ -100,7 +100,7 @@ class Theatre:
         service, kind = "change_state", "lifecycle_msgs/srv/ChangeState"
         return [
             self.lab.call(f"{node}/{service}", kind, transition=Transition(id=transition)).success
-            for node in NODES
+            for node in MEASURING
         ]
 
 
@@ -201,7 +201,7 @@ WITH_NAN = np.where(np.arange(8)[:, None] == 2, math.nan, ORGAN)
 def test_a_bad_mesh_is_named_and_the_last_good_one_stays(theatre, send, cause):
     send(theatre)
     theatre.expect(condition=lambda message: cause in source(message, "bone").refusal)
-    for node in NODES:
+    for node in MEASURING:
         lines = [line for line in theatre.lab.log.splitlines() if node in line and cause in line]
         assert "ERROR" in lines[0] and "bone: refused" in lines[0]
     theatre.send_bone(shifted(BONE_GAP), TRIANGLES)

@@ -18,6 +18,8 @@ PATIENCE = 60.0
 START = 600.0
 """The same, for a start that may have to compile the kernels."""
 
+MEASURING = NODES[:2]
+"""The nodes that hold geometry, and the main output of each."""
 OUTPUTS = ("proximity/pairs", "proximity/wrenches")
 
 _numbers = itertools.count()
@@ -87,7 +89,7 @@ class Lab:
         self.listen(OUTPUTS[0], "proximity_monitor/msg/ProximityArray", 10)
         self.listen(OUTPUTS[1], "proximity_monitor/msg/PenaltyWrenchArray", 10)
 
-    def start(self, config, *ros_args, nodes=NODES):
+    def start(self, config, *ros_args, nodes=MEASURING):
         with self._log.open("a") as output:
             self.nodes = NodeProcesses(
                 config,

@@ -17,6 +17,12 @@ def is_threshold(name: str) -> bool:
     return len(parts) == 3 and parts[0] in _GROUPS and parts[2] in _KEYS
 
 
+def threshold(settings: Settings, name: str) -> float:
+    """The value of one that exists."""
+    group, source, key = name.split(".")
+    return float(getattr(getattr(settings, group)[source], key))
+
+
 def with_thresholds(settings: Settings, changes: Mapping[str, float]) -> Settings:
     """`settings` with the thresholds changed, checked as a file is. Raises `ProximityError`."""
     if not changes:

@@ -63,7 +63,9 @@ class Arms:
                 poses[frame] = pose
         if link not in poses or link not in robot.link_names:
             return None
-        poses[world], tip = IDENTITY, poses[link][:3, 3]
+        tip = poses[link][:3, 3]
+        poses.pop(world, None)  # A link may have the world's name, and yet be elsewhere.
+        poses[world] = IDENTITY
         names, positions, jacobian = tuple[str, ...](), np.empty(0), np.empty((6, 0))
         if source.settings.joint_topics and robot.joint_names:
             names = robot.joint_names

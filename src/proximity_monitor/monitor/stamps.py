@@ -1,11 +1,18 @@
 """The monitor counts time in whole nanoseconds, so that a stamp leaves exactly as it came."""
 
+from typing import Any
+
 from proximity_monitor.errors import ProximityError
 
 SECOND = 1_000_000_000
 
 CLOCK_TOLERANCE = SECOND // 20
 """How far a stamp may be ahead of the clock: simulated time often arrives after its data."""
+
+
+def nanoseconds(time: Any) -> int:
+    """A `builtin_interfaces/Time` as one number."""
+    return int(time.sec) * SECOND + int(time.nanosec)
 
 
 def stamp_fault(stamp: int, now: int) -> str:

@@ -13,10 +13,18 @@ from typing import IO, Any
 
 from proximity_monitor.errors import ProximityError, check_choice
 
-NODES = ("nbody_node", "distance_field_node")
+NODES = ("nbody_node", "distance_field_node", "safety_node")
+
+BAD_INPUT = 2
+"""The exit code of a node that cannot start as it was asked to."""
 
 PARENT_VARIABLE = "PROXIMITY_MONITOR_PARENT"
 """Holds the launcher's process id. A node that finds itself orphaned stops."""
+
+
+def enclave(node: str) -> str:
+    """The SROS2 enclave that the access policy has for a node."""
+    return f"/proximity_monitor/{node}"
 
 
 def why_no_ros() -> str | None:
@@ -44,6 +52,7 @@ class NodeProcesses:
         nodes: Sequence[str] = NODES,
         namespace: str = "",
         use_sim_time: bool = False,
+        enclaves: bool = False,
         ros_args: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         output: IO[Any] | None = None,
@@ -62,21 +71,32 @@ class NodeProcesses:
             arguments += ["-r", f"__ns:=/{namespace.strip('/')}"]
         if use_sim_time:
             arguments += ["-p", "use_sim_time:=true"]
+        self._arguments = {name: [*arguments, *ros_args] for name in nodes}
+        if {"distance_field_node", "safety_node"} <= set(nodes):
+            self._arguments["safety_node"][1:1] = ["-p", "haptics:=true"]
+        for name in self._arguments if enclaves else ():
+            self._arguments[name][1:1] = ["--enclave", enclave(name)]
+        self._env = {**os.environ, **(env or {}), PARENT_VARIABLE: str(os.getpid())}
+        self._output = output
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         try:
-            for name in dict.fromkeys(nodes):
-                self.processes[name] = subprocess.Popen(
-                    [sys.executable, "-m", f"proximity_monitor.ros.{name}", *arguments, *ros_args],
-                    env={**os.environ, **(env or {}), PARENT_VARIABLE: str(os.getpid())},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    # Ctrl-C then reaches this process alone, which stops the nodes in order.
-                    start_new_session=True,
-                )
+            for name in self._arguments:
+                self.start(name)
         except BaseException:
             self.stop()
             raise
+
+    def start(self, name: str) -> None:
+        """Start one that has ended."""
+        self.processes[name] = subprocess.Popen(
+            [sys.executable, "-m", f"proximity_monitor.ros.{name}", *self._arguments[name]],
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            # Ctrl-C then reaches this process alone, which stops the nodes in order.
+            start_new_session=True,
+        )
 
     def exited(self) -> dict[str, int]:
         """The exit code of each node that has ended."""

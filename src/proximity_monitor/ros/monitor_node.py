@@ -3,13 +3,13 @@
 import gc
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
-from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from visualization_msgs.msg import MarkerArray
 
@@ -74,6 +74,18 @@ class MonitorNode(LifecycleNode):
         """The node's markers."""
         raise NotImplementedError
 
+    def start(self) -> bool:
+        """Configure and activate, unless a lifecycle manager is to, and say whether that worked."""
+        transitions = self.trigger_configure, self.trigger_activate
+        return not self.get_parameter("autostart").value or all(
+            transition() == TransitionCallbackReturn.SUCCESS for transition in transitions
+        )
+
+    def finish(self) -> None:
+        """Shut down."""
+        with suppress(RuntimeError):  # A lifecycle manager may have done that already.
+            self.trigger_shutdown()
+
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Do everything slow before subscribing, so that the first cycle is as quick as any."""
         log = self.get_logger()
@@ -126,7 +138,7 @@ class MonitorNode(LifecycleNode):
         """Deactivate and clean up."""
         self.on_deactivate(state)
         # That last message would be lost if it had to be sent again after the process had gone.
-        self._output.wait_for_all_acked(Duration(seconds=0.2))
+        self._output.wait_for_all_acked(qos.LAST_WORD)
         return self.on_cleanup(state)
 
     on_error = on_shutdown
@@ -140,7 +152,11 @@ class MonitorNode(LifecycleNode):
         cycle.prepare(self.get_logger().info)
         subscriptions = Subscriptions(self, inputs, health.failed)
 
-        added = AddedStructures(self, inputs, subscriptions, health, self._load_kernels)
+        def take(name: str, topic: str, keys: str) -> bool:
+            self._load_kernels(inputs.settings_with(name, topic, keys))
+            return inputs.add_structure(name, topic, keys)
+
+        added = AddedStructures(self, take, subscriptions.extend, health.refused)
         thresholds = FollowedThresholds(self, inputs, self._settings, health.refused)
         return _Running(cycle, health, subscriptions, added, thresholds)
 

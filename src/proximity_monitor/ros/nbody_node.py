@@ -2,15 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from proximity_monitor.ros.process import run_node
-
-if TYPE_CHECKING:
-    from proximity_monitor.ros.monitor_node import MonitorNode
+from proximity_monitor.ros.process import Runnable, run_node
 
 
-def _make() -> "MonitorNode":
+def _make() -> Runnable:
     # Imported late: loading takes seconds, and Ctrl-C must already be handled by then.
     from proximity_monitor.ros.proximity_node import NBodyNode
 

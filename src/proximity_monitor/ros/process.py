@@ -6,25 +6,35 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.ros.launcher import PARENT_VARIABLE, why_no_ros
-
-if TYPE_CHECKING:
-    from proximity_monitor.ros.monitor_node import MonitorNode
-
-BAD_INPUT = 2
+from proximity_monitor.ros.launcher import BAD_INPUT, PARENT_VARIABLE, why_no_ros
 
 _POLL = 0.1
 """Seconds between looks at whether to stop."""
+
+
+class Runnable(Protocol):
+    """What a node has beside rclpy's own."""
+
+    configuring: bool
+    """True while it is busy with a start that may simply be abandoned."""
+
+    def start(self) -> bool:
+        """False if it cannot, having logged why."""
+
+    def finish(self) -> None:
+        """Say a last word that lets nothing move."""
+
+    def destroy_node(self) -> None: ...
 
 
 class _Stop:
     """Notes SIGINT and SIGTERM. Only a slow start is interrupted; a cycle is left to finish."""
 
     def __init__(self) -> None:
-        self.node: MonitorNode | None = None
+        self.node: Runnable | None = None
         self._signalled = False
         self._parent = os.environ.pop(PARENT_VARIABLE, None)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -42,7 +52,7 @@ class _Stop:
             os._exit(0)
 
 
-def run_node(make: Callable[[], "MonitorNode"], args: Sequence[str] | None) -> int:
+def run_node(make: Callable[[], Runnable], args: Sequence[str] | None) -> int:
     """The whole life of a node. Returns the exit code: 0, or 2 if it could not start."""
     stop = _Stop()
     # The nodes share the cores; a BLAS pool that spins on small matrices only takes them away.
@@ -67,10 +77,12 @@ def run_node(make: Callable[[], "MonitorNode"], args: Sequence[str] | None) -> i
         gc.freeze()
         gc.enable()
         try:
-            return _live(node, stop)
+            if not (stop.wanted or node.start()):
+                return BAD_INPUT
+            spin_until(node, lambda: stop.wanted)
+            return 0
         finally:
-            with suppress(RuntimeError):  # A lifecycle manager may have shut it down already.
-                node.trigger_shutdown()
+            node.finish()
             node.destroy_node()
     except ProximityError as error:
         print(f"cannot start: {error}", file=sys.stderr)
@@ -80,17 +92,6 @@ def run_node(make: Callable[[], "MonitorNode"], args: Sequence[str] | None) -> i
         # Python gives signals their default action back as it exits, which a late one would hit.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-
-
-def _live(node: "MonitorNode", stop: _Stop) -> int:
-    from rclpy.lifecycle import TransitionCallbackReturn
-
-    if node.get_parameter("autostart").value and not stop.wanted:
-        for transition in (node.trigger_configure, node.trigger_activate):
-            if transition() != TransitionCallbackReturn.SUCCESS:
-                return BAD_INPUT
-    spin_until(node, lambda: stop.wanted)
-    return 0
 
 
 def spin_until(node: Any, finished: Callable[[], bool]) -> None:

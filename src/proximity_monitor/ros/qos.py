@@ -1,5 +1,6 @@
 """Quality of service for each kind of topic."""
 
+from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 _RELIABLE = ReliabilityPolicy.RELIABLE
@@ -27,3 +28,17 @@ OUTPUT = QoSProfile(depth=1, reliability=_RELIABLE)
 IMPACTS = QoSProfile(depth=200, reliability=_RELIABLE)
 
 DIAGNOSTICS = QoSProfile(depth=10, reliability=_RELIABLE)
+
+# Best effort hears a reliable publisher too. Only the newest command counts.
+COMMANDS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+# The trajectory controller of ros2_control hears no other kind.
+SPEED_SCALING = MESH
+
+LAST_WORD = Duration(seconds=0.2)
+"""How long a node that is ending waits for its last message to be acknowledged."""
+
+
+def state(rate: float) -> QoSProfile:
+    """Two states are less than two periods apart. The third is for a busy machine."""
+    return QoSProfile(depth=1, reliability=_RELIABLE, deadline=Duration(seconds=3 / rate))

@@ -13,30 +13,29 @@ from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
-from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.msg import Structure, StructureArray
 from proximity_monitor.ros import qos
-from proximity_monitor.ros.health import Health
 from proximity_monitor.ros.notices import Entry, Notices
-from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.wire import topics
 
 
 class AddedStructures:
-    """`prepare` is given the settings that a new structure would make, and may refuse them."""
+    """`take(name, topic, settings)` says whether one is new, or raises `ProximityError`.
+
+    `on_added` follows each batch of new ones, and `on_refusal(name, message)` each that is refused
+    after it was heard from another node.
+    """
 
     def __init__(
         self,
         node: Node,
-        inputs: Inputs,
-        subscriptions: Subscriptions,
-        health: Health,
-        prepare: Callable[[Settings], None],
+        take: Callable[[str, str, str], bool],
+        on_added: Callable[[], None],
+        on_refusal: Callable[[str, str], None],
     ) -> None:
-        self._node, self._inputs, self._health, self._prepare = node, inputs, health, prepare
-        self._subscriptions = subscriptions
+        self._node, self._is_new = node, take
+        self._on_added, self._on_refusal = on_added, on_refusal
         self._list = StructureArray(node=node.get_fully_qualified_name())
         self._seen: set[Entry] = set()
         self._out = node.create_publisher(StructureArray, topics.STRUCTURES, qos.STRUCTURES_OUT)
@@ -51,7 +50,7 @@ class AddedStructures:
         """Monitor a structure here and tell the other nodes, or raise `ProximityError`."""
         if self._take(name, topic, settings):
             self._publish()
-            self._subscriptions.extend()
+            self._on_added()
 
     def destroy(self) -> None:
         """Leave the topic."""
@@ -60,13 +59,12 @@ class AddedStructures:
         self._node.destroy_publisher(self._out)
 
     def _take(self, name: str, topic: str, settings: str) -> bool:
-        self._prepare(self._inputs.settings_with(name, topic, settings))
         try:
             where = self._node.get_name(), self._node.get_namespace()
             validate_full_topic_name(expand_topic_name(topics.vertices_topic(topic), *where))
         except (InvalidTopicNameException, ValueError) as error:
             raise ProximityError(f"anatomy.{name}.topic: {str(error).splitlines()[0]}") from None
-        if not self._inputs.add_structure(name, topic, settings):
+        if not self._is_new(name, topic, settings):
             return False
         try:
             self._notices.post((name, topic, settings))
@@ -88,10 +86,10 @@ class AddedStructures:
                 try:
                     self._take(*entry)
                 except ProximityError as error:
-                    self._health.refused(entry[0], f"refused a structure from {sender}: {error}")
+                    self._on_refusal(entry[0], f"refused a structure from {sender}: {error}")
         if len(self._list.structures) > count:
             self._publish()
-            self._subscriptions.extend()
+            self._on_added()
 
     def _publish(self) -> None:
         self._list.header.stamp = self._node.get_clock().now().to_msg()

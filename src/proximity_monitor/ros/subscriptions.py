@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -13,6 +12,7 @@ from tf2_msgs.msg import TFMessage
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.msg import BodyMesh, BodyVertices
 from proximity_monitor.ros import qos
+from proximity_monitor.ros.reading import NodeTime, read_all
 from proximity_monitor.wire.incoming import Channel, Route, routes
 
 _KINDS = {
@@ -31,8 +31,7 @@ class Subscriptions:
     def __init__(self, node: Node, inputs: Inputs, on_failure: Callable[[str], None]) -> None:
         self._node = node
         self._on_failure = on_failure
-        self._clock = node.get_clock()
-        self._ticks = [each for each in node.subscriptions if each.msg_type is Clock]
+        self.now = NodeTime(node)
         self._inputs = inputs
         self._subscriptions: list[Any] = []
         self._routed: set[tuple[str, Channel]] = set()
@@ -50,13 +49,6 @@ class Subscriptions:
             )
         self._routed = {(route.topic, route.channel) for route in routes(self._inputs)}
 
-    def now(self) -> int:
-        """The node's time, in nanoseconds."""
-        # Simulated time arrives on a topic too. Unread, it would put new data in the future.
-        for subscription in self._ticks:
-            _read_all(subscription)
-        return int(self._clock.now().nanoseconds)
-
     def drain(self) -> None:
         """Deliver every message that has arrived.
 
@@ -64,7 +56,7 @@ class Subscriptions:
         slower than its input would otherwise compute on ever older data.
         """
         for subscription in self._subscriptions:
-            _read_all(subscription)
+            read_all(subscription)
 
     def destroy(self) -> None:
         """Unsubscribe."""
@@ -76,14 +68,3 @@ class Subscriptions:
             route.deliver(message, self.now())
         except Exception:
             self._on_failure(route.topic)
-
-
-def _read_all(subscription: Any) -> None:
-    handle = subscription.handle
-    # Bounded, so that a flood on one topic cannot keep the cycle from running.
-    for _ in range(subscription.qos_profile.depth):
-        with handle:
-            taken = handle.take_message(subscription.msg_type, False)
-        if taken is None:
-            return
-        subscription.callback(taken[0])

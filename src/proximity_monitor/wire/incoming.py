@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.monitor.stamps import nanoseconds as nanoseconds
 from proximity_monitor.wire import topics
 
 
@@ -53,11 +53,6 @@ def routes(inputs: Inputs) -> list[Route]:
         for topic in robot.joint_topics:
             found.append(Route(topic, Channel.JOINTS, partial(_joints, inputs, name, topic)))
     return found
-
-
-def nanoseconds(time: Any) -> int:
-    """A `builtin_interfaces/Time` as one number."""
-    return int(time.sec) * SECOND + int(time.nanosec)
 
 
 def _rows(flat: Any, dtype: DTypeLike, width: int, what: str) -> NDArray[Any]:

@@ -1,0 +1,83 @@
+"""Fills the messages of `safety_node`. `message_type` and `sequence` are as for `Encoder`."""
+
+import math
+from array import array
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.safety.damper import Row
+from proximity_monitor.safety.guard import Verdict
+from proximity_monitor.safety.state import Level, State
+
+_OURS = "proximity_monitor/msg/"
+_BUDGET = ("distance", "clearance", "error", "uncertainty", "drift")
+_THRESHOLDS = ("stop_distance", "slow_distance")
+
+MessageType = Callable[[str], Callable[..., Any]]
+
+
+def state_message(message_type: MessageType, state: State, stamp: int, frame: str) -> Any:
+    """A `SafetyState`."""
+    limit = state.limit
+    return message_type(_OURS + "SafetyState")(
+        header=_header(message_type, stamp, frame),
+        robot=state.robot,
+        level=int(state.level),
+        speed_scale=float(state.speed_scale),
+        reason=state.reason,
+        unknown_sources=list(state.unknown_sources),
+        latched=state.latched,
+        body_a=limit.body_a if limit else "",
+        body_b=limit.body_b if limit else "",
+        **{key: float(getattr(limit.rule, key)) if limit else math.nan for key in _THRESHOLDS},
+        **{key: float(getattr(limit, key)) if limit else math.nan for key in _BUDGET},
+        robot_stamp=_time(message_type, state.robot_stamp),
+    )
+
+
+def constraint_array(
+    message_type: MessageType, verdict: Verdict, sequence: Callable[[str, Any], Any] = array
+) -> Any:
+    """A `ConstraintArray`."""
+
+    def xyz(name: str, values: Iterable[float]) -> Any:
+        x, y, z = map(float, values)
+        return message_type(f"geometry_msgs/msg/{name}")(x=x, y=y, z=z)
+
+    def constraint(row: Row) -> Any:
+        rule, (x, y, z), (p, q, r) = row.pair.rule, row.away.tolist(), row.point.tolist()
+        return message_type(_OURS + "Constraint")(
+            robot=row.robot,
+            body_a=row.body_a,
+            body_b=row.body_b,
+            kind=int(rule.kind),
+            distance=float(row.distance),
+            clearance=float(row.clearance),
+            stop_distance=rule.stop_distance,
+            slow_distance=rule.slow_distance,
+            point=xyz("Point", (p, q, r)),
+            tissue_velocity=xyz("Vector3", row.tissue_velocity),
+            lower_bound=float(row.lower_bound),
+            linear=xyz("Vector3", (x, y, z)),
+            angular=xyz("Vector3", (q * z - r * y, r * x - p * z, p * y - q * x)),
+            joint_names=list(row.joint_names),
+            jacobian=sequence("d", row.jacobian),
+        )
+
+    unknown = [name for state in verdict.states.values() for name in state.unknown_sources]
+    return message_type(_OURS + "ConstraintArray")(
+        header=_header(message_type, verdict.stamp, verdict.settings.world_frame),
+        valid=verdict.worst.level is not Level.UNKNOWN,
+        unknown_sources=list(dict.fromkeys(unknown)),
+        constraints=[*map(constraint, verdict.rows)],
+    )
+
+
+def _time(message_type: MessageType, stamp: int) -> Any:
+    sec, nanosec = divmod(stamp, SECOND)
+    return message_type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
+
+
+def _header(message_type: MessageType, stamp: int, frame: str) -> Any:
+    return message_type("std_msgs/msg/Header")(stamp=_time(message_type, stamp), frame_id=frame)
