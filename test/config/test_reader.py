@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from proximity_monitor import Kind, PenaltyLaw, ProximityError
 from proximity_monitor.config import settings as models
 from proximity_monitor.config.reader import load_config
+from proximity_monitor.config.safety import SafetySettings
 
 ROOT = Path(__file__).resolve().parents[2]
 MANUAL = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
@@ -71,7 +72,7 @@ def test_the_manual_lists_every_key_with_its_default(heading, model):
         if text.startswith("`"):
             assert np.array_equal(yaml.safe_load(text.strip("`")), default), key
         else:
-            assert default in (None, "", (), {}), key
+            assert default in (None, "", (), {}, SafetySettings()), key
 
 
 @pytest.mark.parametrize(
