@@ -17,5 +17,8 @@ interfaces = {
 setup(
     packages=[*find_namespace_packages("src", include=["proximity_monitor*"]), *interfaces],
     package_dir={"": "src", **interfaces},
-    package_data={"": ["*.cl", "*.msg", "*.srv", "*.urdf", "*.xml", "*.yaml", "py.typed"]},
+    package_data={
+        "": ["*.cl", "*.msg", "*.srv", "*.urdf", "*.xml", "*.yaml", "py.typed"],
+        "proximity_monitor.replay.report": ["*.css", "*.html", "*.js"],
+    },
 )
