@@ -1,8 +1,11 @@
-# One cycle's contact forces, on proximity/wrenches.
+# The contact forces, on proximity/wrenches: for each pose, and at a fixed rate when none comes.
 # Each message replaces the last: a pair that is not listed has no force.
 
-# The cycle's time, and the world frame.
+# When they were computed, and the world frame.
 std_msgs/Header header
+
+# Stamp of the joint state or transform that this answers; zero if it was sent by the clock.
+builtin_interfaces/Time pose_stamp
 
 # True only when every source is known.
 bool valid

@@ -68,7 +68,8 @@ class Encoder:
             _set_xyz(message.wrench.torque, wrench.torque.tolist())
             _set_xyz(message.point, wrench.point.tolist())
             message.area, message.reliable = float(wrench.area), bool(wrench.reliable)
-        return self._wrenches_type(wrenches=messages, **self._common(report))
+        common = self._common(report)
+        return self._wrenches_type(pose_stamp=self._time(), wrenches=messages, **common)
 
     def impacts(self, report: Report) -> Any:
         """An `ImpactArray`."""
