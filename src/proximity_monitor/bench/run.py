@@ -15,6 +15,7 @@ from proximity_monitor.bench.field_build import field_build
 from proximity_monitor.bench.nbody import breaking, crowd, scaling
 from proximity_monitor.bench.pair import pair, rigid
 from proximity_monitor.bench.procedure import procedure
+from proximity_monitor.bench.tetrahedra import tetrahedra
 from proximity_monitor.bench.timing import Row
 from proximity_monitor.bench.within_one import folds
 from proximity_monitor.errors import ProximityError, check_choice
@@ -39,6 +40,7 @@ def run_benchmark(
         "scaling": scaling,
         "cloth": lambda scale: cloth(scale, data),
         "field": field_build,
+        "tetrahedra": tetrahedra,
     }
     for name in names:
         check_choice("workload", name, workloads)

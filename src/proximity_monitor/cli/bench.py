@@ -16,8 +16,8 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help="pair, procedure, rigid, crowd, breaking, folds, scaling, cloth or field "
-        "(default: all)",
+        help="pair, procedure, rigid, crowd, breaking, folds, scaling, cloth, field or "
+        "tetrahedra (default: all)",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiply the generated workloads' sizes by this"

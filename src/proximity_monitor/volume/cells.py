@@ -16,6 +16,8 @@ def as_tetrahedra(values: ArrayLike, vertex_count: int) -> Indices:
     array = as_numbers(values, "tetrahedra")
     if array.size == 0:
         return np.empty((0, 4), np.uint32)
+    if array.dtype.kind == "f" and (np.abs(array) < 2**32).all() and not (array % 1).any():
+        array = array.astype(np.int64)
     if array.ndim != 2 or array.shape[1] != 4 or array.dtype.kind not in "iu":
         raise ProximityError(
             f"tetrahedra must be integers of shape (k, 4), not {array.dtype} of {array.shape}"

@@ -16,6 +16,7 @@ from proximity_monitor.geometry.tree import (
     VERTEX_START,
     Tree,
     aligned_tree,
+    fitted_to,
     split_points,
 )
 from proximity_monitor.results import Floats, Indices
@@ -83,7 +84,8 @@ class Connectivity:
         self.unmarched: Floats = np.where(np.diff(self.graph.neighbours.starts), UNKNOWN, 0.0)
         """(n,): the depths before any march. Boundary and unused nodes have 0."""
         self.unmarched[self.graph.boundary] = 0.0
-        self.cell_tree = _cell_tree(vertices, cells)
+        self.cell_boxes = vertices, fitted_to(_cell_tree(vertices, cells), vertices)
+        """The last vertices that the cells' boxes were fitted to, and those boxes."""
         self.surface_tree = aligned_tree(vertices, self.triangles, len(alone), _SURFACE_LEAF)
 
     @cached_property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, Tree
-from proximity_monitor.geometry.vectors import Vec, highest, least, lowest, row, row_at, sub
+from proximity_monitor.geometry.vectors import ZERO, Vec, absolute, add, most, highest, least, lowest, row, row_at, sub
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.tetrahedron import (
     Tetrahedron,
@@ -31,6 +31,16 @@ class Solid(NamedTuple):
     vertices: Floats
     corners: Indices
     tree: Tree
+    drift: float
+    """How far along any axis a vertex has moved since the tree's boxes were fitted."""
+
+
+@kernel
+def drift_between(before: Floats, after: Floats) -> float:
+    largest = ZERO
+    for index in range(len(after)):
+        largest = highest(largest, absolute(sub(row(after, index), row(before, index))))
+    return most(largest)
 
 
 @inline
@@ -47,11 +57,13 @@ def _meet(low: Vec, high: Vec, other_low: Vec, other_high: Vec) -> bool:
 def _cells_in_box(solid: Solid, low: Vec, high: Vec, stack: Stack, found: Indices) -> int:
     """List in `found` those that are not flat and whose boxes meet this one, and count them."""
     nodes, bounds, count = solid.tree.nodes, solid.tree.bounds, 0
+    pad = (solid.drift, solid.drift, solid.drift)
+    wide_low, wide_high = sub(low, pad), add(high, pad)
     stack[0], waiting = 0, 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if not _meet(low, high, row_at(bounds, node, 0), row_at(bounds, node, 3)):
+        if not _meet(wide_low, wide_high, row_at(bounds, node, 0), row_at(bounds, node, 3)):
             continue
         child = nodes[node, CHILD]
         stack[waiting], stack[waiting + 1] = child, child + 1

@@ -193,8 +193,8 @@ def _march(graph: Graph, skin: Skin, marched: Marched, wanted: Indices, region: 
         depth = math.sqrt(squared_distance(point, foot))
         # Near the region's side, a nearer piece may have been left out.
         if marched.depths[inner_node] == UNKNOWN and depth + region.edge <= _room(region, point):
-            marched.depths[inner_node] = depth
             store(marched.ways, inner_node, 0, unit(sub(foot, point)))
+            marched.depths[inner_node] = depth
         size = _offer(graph, skin, by_feature, front, size, region, inner_node, piece)
         settled += 1
         while reached < len(wanted) and front.states[wanted[reached]] == _SETTLED:

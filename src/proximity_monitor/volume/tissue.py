@@ -13,11 +13,14 @@ from proximity_monitor.geometry.tree import fitted_to
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.cells import as_body, as_moved
 from proximity_monitor.volume.connectivity import Connectivity
-from proximity_monitor.volume.location import OUTSIDE, Hosts, Solid, locate
+from proximity_monitor.volume.location import OUTSIDE, Hosts, Solid, drift_between, locate
 from proximity_monitor.volume.march import Marched, march_to
 from proximity_monitor.volume.sampling import add_forces, depths_at
 from proximity_monitor.volume.skin import Skin
 from proximity_monitor.volume.tetrahedron import volumes
+
+_LOOSE = 0.4
+"""How far vertices may drift from the cells' boxes, as a ratio to an edge."""
 
 _NAMED = 5
 """How many faulty tetrahedra a report lists."""
@@ -53,8 +56,15 @@ class Tissue:
         """Fit the boxes, which the first query would otherwise do."""
         if self._fitted is None:
             parts, vertices = self.connectivity, self.vertices
+            # Refitting the cells' boxes costs more than a lazy march, so it waits until they
+            # are loose. Only the time of a search depends on that, never its answer.
+            earlier, boxes = parts.cell_boxes
+            drift = drift_between(earlier, vertices) * (1 + 1e-6)
+            if drift > _LOOSE * parts.grain:
+                boxes, drift = fitted_to(boxes, vertices), 0.0
+                parts.cell_boxes = vertices, boxes
             self._fitted = (
-                Solid(vertices, parts.corners, fitted_to(parts.cell_tree, vertices)),
+                Solid(vertices, parts.corners, boxes, drift),
                 Skin(
                     vertices, parts.triangles, fitted_to(parts.surface_tree, vertices), parts.grain
                 ),
