@@ -13,9 +13,17 @@ import numpy as np
 
 from proximity_monitor.errors import ProximityError, check_choice
 from proximity_monitor.files.surface import Integers, numbers
+from proximity_monitor.files.units import SPACES
+from proximity_monitor.files.vtk import _HEADER, _cells, _Cursor
 from proximity_monitor.results import Floats
 
-_MARK = re.compile(rb"SPACE=(RAS|LPS)")
+_VTK_SOLIDS = {
+    10: ("tetra", 4), 11: ("voxel", 8), 12: ("hexahedron", 8), 13: ("wedge", 6),
+    14: ("pyramid", 5), 24: ("tetra", 10), 25: ("hexahedron", 20), 26: ("wedge", 15),
+    27: ("pyramid", 13), 29: ("hexahedron", 27), 32: ("wedge", 18),
+}  # fmt: skip
+"""By VTK's number for a type of cell, its shape and how many vertices it has."""
+_VTK_NOT_SOLID = (*range(10), 21, 22, 23, 28, 30, 34, 35, 36, 68, 69, 70)
 
 
 class Grid(NamedTuple):
@@ -48,41 +56,58 @@ def _through(reader: Callable[[Path], Any], data: bytes) -> Any:
         return reader(path)
 
 
-def _grid(mesh: Any, declared: int | None, marked: bytes) -> Grid:
-    found = sum(len(block) for block in mesh.cells)
-    if declared not in (None, found):
-        raise ProximityError(
-            f"it declares {declared} cells, but {found} can be read: it is cut short, has cells "
-            "of an unknown type, or is in several pieces"
-        )
-    mark, blocks = _MARK.search(marked), [(block.type, block.data) for block in mesh.cells]
-    return Grid(np.array(mesh.points, np.float64), blocks, mark[1].decode() if mark else None)
+def _grid(mesh: Any) -> Grid:
+    blocks = [(block.type, block.data) for block in mesh.cells]
+    return Grid(np.array(mesh.points, np.float64), blocks)
 
 
 def _read_vtk(data: bytes) -> Grid:
-    header = re.match(rb"# vtk DataFile Version[^\n]*\n([^\n]*)\n\s*\w+\s+DATASET\s+(\w+)", data)
+    """With our own reader of legacy VTK: meshio's refuses the field data that Slicer writes."""
+    header = _HEADER.match(data)
     if header is None:
         raise ProximityError("it does not start with the header of a legacy VTK file")
-    if header[2].upper() != b"UNSTRUCTURED_GRID":
-        raise ProximityError(
-            f"its dataset is {header[2].decode()}, not UNSTRUCTURED_GRID; try load_mesh"
-        )
-    types = re.compile(rb"CELL_TYPES[ \t]+(\d+)", re.I).search(data, header.end())
-    if types is None:
-        raise ProximityError("it has no CELL_TYPES section; it may be cut short")
-    # We need no attributes, and meshio refuses some that VTK writes.
-    attributes = re.compile(rb"\n(?:POINT|CELL)_DATA[ \t]+\d", re.I).search(data, types.end())
-    mesh = _through(meshio.vtk.read, data[: attributes.start() + 1] if attributes else data)
-    return _grid(mesh, int(types[1]), header[1])
+    title, encoding, dataset = (group.decode("latin-1") for group in header.groups())
+    if dataset.upper() != "UNSTRUCTURED_GRID":
+        raise ProximityError(f"its dataset is {dataset}, not UNSTRUCTURED_GRID; try load_mesh")
+
+    def section(name: str) -> _Cursor:
+        found = re.compile(rf"\s{name}(?=[ \t]+\d)".encode(), re.I).search(data, header.end())
+        if found is None:
+            raise ProximityError(f"it has no {name} section; it may be cut short")
+        return _Cursor(data, found.end(), binary=encoding.upper() == "BINARY")
+
+    cursor = section("POINTS")
+    vertices = cursor.array(3 * cursor.count("POINTS"), cursor.word(), np.float64, "POINTS")
+    sizes, indices = _cells(section("CELLS"), "CELLS")
+    cursor = section("CELL_TYPES")
+    codes = cursor.array(cursor.count("CELL_TYPES"), "INT", np.int64, "CELL_TYPES")
+    if len(codes) != len(sizes):
+        raise ProximityError(f"it has {len(sizes)} CELLS but {len(codes)} CELL_TYPES")
+    starts, blocks = np.cumsum(sizes) - sizes, []
+    for code in np.setdiff1d(codes, _VTK_NOT_SOLID).tolist():
+        kind, size = _VTK_SOLIDS.get(code, (f"{code}", 0))
+        if size and (sizes[codes == code] != size).any():
+            raise ProximityError(f"a cell of type {code} does not have {size} vertices")
+        blocks.append((kind, indices[starts[codes == code, None] + np.arange(size)]))
+    mark = re.search(r"SPACE=(RAS|LPS)", title)
+    return Grid(vertices.reshape(-1, 3), blocks, mark[1] if mark else None)
 
 
 def _read_vtu(data: bytes) -> Grid:
     markup, tag, appended = data.partition(b"<AppendedData")
-    # Slicer's mark is an array of strings, which meshio can read only as bytes.
-    markup = markup.replace(b'type="String"', b'type="UInt8"')
+    if b"vtkLZ4DataCompressor" in markup:
+        raise ProximityError("LZ4 compression cannot be read; save it with zlib or with none")
+    # Slicer's mark is an array of strings, which meshio can read only as one of bytes.
+    markup = re.sub(rb"(</?)Array\b", rb"\1DataArray", markup.replace(b'"String"', b'"UInt8"'))
     mesh = _through(meshio.vtu.read, markup + tag + appended)
     declared = sum(map(int, re.findall(rb"NumberOfCells\s*=\s*[\"']\s*(\d+)", markup)))
-    return _grid(mesh, declared, b"SPACE=" + bytes(mesh.field_data.get("SPACE", b"")))
+    if declared != (found := sum(map(len, mesh.cells))):
+        raise ProximityError(
+            f"it declares {declared} cells, but {found} can be read: it is cut short, has cells "
+            "of an unknown type, or is in several pieces"
+        )
+    mark = bytes(mesh.field_data.get("SPACE", b"")).rstrip(b"\0").decode("latin-1")
+    return _grid(mesh)._replace(space=mark if mark in SPACES else None)
 
 
 def _read_msh(data: bytes) -> Grid:
@@ -96,7 +121,7 @@ def _read_msh(data: bytes) -> Grid:
     # meshio takes version "4" for 4.1, and refuses files in which only some parts are named.
     data = re.sub(rb"(\$MeshFormat\s+4) ", rb"\1.0 ", data, count=1)
     data = re.sub(rb"(?s)\$(Entities|PhysicalNames)\s.*?\$End\1\r?\n", b"", data)
-    return _grid(_through(meshio.gmsh.read, data), None, b"")
+    return _grid(_through(meshio.gmsh.read, data))
 
 
 def _read_gmsh_1(data: bytes) -> Grid:

@@ -50,6 +50,8 @@ def _tetrahedra(kind: str, cells: Integers) -> Integers:
     shape = kind.rstrip("0123456789")  # As in "tetra10", whose corners come first.
     if shape == "tetra":
         return cells[:, :4].astype(np.int64)
+    if shape == "voxel":
+        shape, cells = "hexahedron", cells[:, [0, 1, 3, 2, 4, 5, 7, 6]]
     if shape in _FACES:
         return _divided(cells.astype(np.int64), _FACES[shape])
     if _NOT_SOLID.search(kind):

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import check_choice
 from proximity_monitor.results import Floats
-from proximity_monitor.volume.location import OUTSIDE
+from proximity_monitor.volume.location import is_sound_around
 from proximity_monitor.volume.mesh import TetMesh, check_tet_mesh, read_only
-from proximity_monitor.volume.tetrahedron import volumes
 from proximity_monitor.volume.tissue import as_queries
 
 METHODS = ("closest_feature", "closest_point")
@@ -42,12 +41,10 @@ class DepthField:
 
     def _at(self, points: ArrayLike, reach: float) -> tuple[Floats, Floats]:
         tissue, queries = self._mesh._tissue, as_queries(points)
-        hosts = tissue.locate(queries)
         # Looking at every tetrahedron would cost more than a lazy march does.
-        met = tissue.connectivity.corners[hosts[hosts != OUTSIDE]]
-        if (volumes(tissue.vertices, met) < 0).any():
+        if not is_sound_around(tissue.prepare()[0], queries):
             self._mesh._report_faults()
-        return tissue.depth_in(hosts, queries, reach, self._by_feature)
+        return tissue.depth_in(tissue.locate(queries), queries, reach, self._by_feature)
 
 
 def depth_field(mesh: TetMesh, method: str = "closest_feature") -> DepthField:

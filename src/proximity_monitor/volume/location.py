@@ -9,7 +9,19 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, Tree
-from proximity_monitor.geometry.vectors import ZERO, Vec, absolute, add, most, highest, least, lowest, row, row_at, sub
+from proximity_monitor.geometry.vectors import (
+    ZERO,
+    Vec,
+    absolute,
+    add,
+    highest,
+    least,
+    lowest,
+    most,
+    row,
+    row_at,
+    sub,
+)
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.tetrahedron import (
     Tetrahedron,
@@ -55,7 +67,7 @@ def _meet(low: Vec, high: Vec, other_low: Vec, other_high: Vec) -> bool:
 
 @inner
 def _cells_in_box(solid: Solid, low: Vec, high: Vec, stack: Stack, found: Indices) -> int:
-    """List in `found` those that are not flat and whose boxes meet this one, and count them."""
+    """List in `found` those whose boxes meet this one, and count them."""
     nodes, bounds, count = solid.tree.nodes, solid.tree.bounds, 0
     pad = (solid.drift, solid.drift, solid.drift)
     wide_low, wide_high = sub(low, pad), add(high, pad)
@@ -70,11 +82,22 @@ def _cells_in_box(solid: Solid, low: Vec, high: Vec, stack: Stack, found: Indice
         waiting += 2 if child else 0
         for place in range(nodes[node, START], 0 if child else nodes[node, END]):
             found[count] = solid.tree.order[uint64(place)]
-            t = cell_at(solid, found[count])
-            cell_low, cell_high = extremes(t)
-            if _meet(low, high, cell_low, cell_high) and volume(t) != 0.0:
-                count += 1
+            cell_low, cell_high = extremes(cell_at(solid, found[count]))
+            count += _meet(low, high, cell_low, cell_high)
     return count
+
+
+@kernel
+def is_sound_around(solid: Solid, points: Floats) -> bool:
+    """Whether no tetrahedron that reaches the points' box is inverted or flat."""
+    stack, found = np.empty(MAX_STACK, np.uint32), np.empty(len(solid.corners) + 1, np.uint32)
+    low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+    for index in range(len(points)):
+        low, high = lowest(low, row(points, index)), highest(high, row(points, index))
+    for slot in range(_cells_in_box(solid, low, high, stack, found)):
+        if volume(cell_at(solid, found[slot])) <= 0.0:
+            return False
+    return True
 
 
 @kernel
@@ -105,8 +128,9 @@ def clip_edges(solid: Solid, vertices: Floats, edges: Indices, pieces: Floats) -
     for edge in range(len(edges)):
         a, b = row(vertices, edges[edge, 0]), row(vertices, edges[edge, 1])
         for slot in range(_cells_in_box(solid, lowest(a, b), highest(a, b), stack, found)):
-            enter, leave = clip(cell_at(solid, found[slot]), a, b)
-            if enter < leave:
+            t = cell_at(solid, found[slot])
+            enter, leave = clip(t, a, b)
+            if enter < leave and volume(t) != 0.0:
                 if count < len(pieces):
                     pieces[count, 0], pieces[count, 1] = edge, found[slot]
                     pieces[count, 2], pieces[count, 3] = enter, leave
@@ -123,7 +147,7 @@ def overlapping_cells(solid: Solid, vertices: Floats, corners: Indices, pairs: I
         t = tetrahedron_at(vertices, corners, index)
         low, high = extremes(t)
         for slot in range(_cells_in_box(solid, low, high, stack, found)):
-            if volume(t) != 0.0 and share_interior(t, cell_at(solid, found[slot])):
+            if share_interior(t, cell_at(solid, found[slot])):
                 if count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = index, found[slot]
                 count += 1

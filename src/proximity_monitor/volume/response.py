@@ -22,7 +22,7 @@ from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.connectivity import components
 from proximity_monitor.volume.location import OUTSIDE, Hosts, all_rows, clip_edges
 from proximity_monitor.volume.mesh import TetMesh, check_tet_mesh
-from proximity_monitor.volume.skin import areas_around
+from proximity_monitor.volume.skin import ON_SURFACE, areas_around
 from proximity_monitor.volume.tissue import Tissue
 
 _STATIONS, _STATION_WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1]), np.array([5, 8, 5]) / 18
@@ -30,9 +30,6 @@ _STATIONS, _STATION_WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1]), np.arr
 
 _SIDEWAYS = 1e-3
 """The share of its area by which a sample counts even if it faces away, as on a buried needle."""
-
-_TOUCHING = 1e-12
-"""A depth below this ratio to the coordinates is rounding, between surfaces that only touch."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +63,9 @@ class _Intrusion:
         start, end = body.vertices[sites.ends.T]
         points = start + sites.fractions[:, None] * (end - start)
         depths, ways = host.depth_in(sites.hosts, points, 0.0)
-        deep = depths > _TOUCHING * np.linalg.norm(points, axis=1)
+        deep = depths > ON_SURFACE * host.connectivity.grain
         self._body, self._host, self._points = body, host, points[deep]
-        self.sites = sites = _Sites(*(column[deep] for column in sites))
+        self.sites = sites = _Sites._make(column[deep] for column in sites)
         self.depths, self._ways = depths[deep], ways[deep]
         facing = np.maximum(-np.einsum("ij,ij->i", sites.normals, self._ways), 0.0)
         self.weights = self.depths * (facing + _SIDEWAYS * sites.areas)

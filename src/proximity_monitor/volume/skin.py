@@ -7,6 +7,7 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.points import Stack
+from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.tree import CHILD, END, START, Tree
 from proximity_monitor.geometry.triangles import area_normal, closest_on_triangle, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -29,12 +30,13 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.connectivity import Lists
+from proximity_monitor.volume.tetrahedron import SLACK
 
 _BLEND = 0.25
 """Triangles up to this much farther than the nearest, as a ratio, have a say in the way out."""
 
-_ON_SURFACE = 1e-12
-"""Nearer than this ratio to its coordinates, a point's side of a triangle is only rounding."""
+ON_SURFACE = 100 * SLACK
+"""Nearer than this ratio to an edge, which side of the surface a point is on is not known."""
 
 
 class Skin(NamedTuple):
@@ -104,7 +106,7 @@ def way_out(skin: Skin, point: Vec, depth: float, triangle: int, stack: Stack) -
     surface then gives its normal exactly, however it is divided.
     """
     nodes, total = skin.tree.nodes, ZERO
-    rounding = _ON_SURFACE * norm(point) + 1e-100
+    rounding = ON_SURFACE * skin.grain + ROUNDING * norm(point)
     # From far away that ratio would take in much of the surface, so keep to a few triangles.
     band = lesser(_BLEND * abs(depth), skin.grain**2 / (abs(depth) + rounding)) + rounding
     limit = abs(depth) + band

@@ -113,6 +113,8 @@ def _parted_along(axis: Vec, p: Tetrahedron, q: Tetrahedron) -> bool:
 @inner
 def share_interior(p: Tetrahedron, q: Tetrahedron) -> bool:
     """Whether no face of either, and no pair of edges, gives an axis that parts them."""
+    if volume(p) == 0.0 or volume(q) == 0.0:
+        return False
     for corner in range(4):
         for t in (p, q):
             a, b, c = t[corner], t[(corner + 1) % 4], t[(corner + 2) % 4]
