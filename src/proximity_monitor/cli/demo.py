@@ -32,12 +32,19 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.add_argument(
         "--picture", type=Path, metavar="FILE", help="draw the run; needs the `plot` extra"
     )
+    parser.add_argument(
+        "--record",
+        type=Path,
+        metavar="DIR",
+        help="write a bag of the run, and a configuration that replays it, into a new folder",
+    )
     parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> int:
-    from proximity_monitor.demo.run import run_demo
+    from proximity_monitor.demo.run import check_options, run_demo
 
+    check_options(args.duration, args.picture)
     return run_demo(
-        args.scene, args.duration, args.device, use_ros=not args.no_ros, picture=args.picture
+        args.scene, args.duration, args.device, not args.no_ros, args.picture, args.record
     )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from proximity_monitor.config.reader import parse_settings
+from proximity_monitor.demo.bag import Transcript
 from proximity_monitor.demo.procedure import ROBOT, WORLD, Script, Update, body_topic, parameters
 from proximity_monitor.demo.readings import Gap, Push, Recording
 from proximity_monitor.geometry.mesh import Mesh
@@ -12,6 +13,8 @@ from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.replay.bag_writer import BagWriter
+from proximity_monitor.safety.guard import Guard
 from proximity_monitor.warm_up import warm_up_wrenches
 
 
@@ -26,14 +29,24 @@ class InProcessMonitor:
         self._forces = HapticCycle(Inputs(settings))
         self._cycles = self._distances, self._forces
         self._revisions: Counter[str] = Counter()
+        self._procedure, self._guard = procedure, Guard(settings)
+        self._transcript: Transcript | None = None
         self.send(0.0, procedure.joints(0.0), procedure.meshes)
         for cycle in self._cycles:
             cycle.prepare()
+
+    def record(self, bag: BagWriter) -> None:
+        """Write the whole run to `bag`. Call it before the first `send`."""
+        self._transcript = Transcript(bag, self._procedure)
+        start = self._procedure.joints(0.0), self._procedure.meshes
+        self._transcript.inputs(_stamp(0.0), *start, self._revisions)
 
     def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Update]) -> None:
         """Give both cycles the joints, and what is new of `bodies`."""
         stamp = _stamp(now)
         self._revisions.update(name for name in bodies if isinstance(bodies[name], Mesh))
+        if self._transcript is not None:
+            self._transcript.inputs(stamp, joints, bodies, self._revisions)
         for inputs in (cycle.inputs for cycle in self._cycles):
             inputs.add_joints(ROBOT, stamp, stamp, list(joints), list(joints.values()))
             for name, update in bodies.items():
@@ -55,8 +68,13 @@ class InProcessMonitor:
             ends = near.point_a, near.point_b
             gaps.append(Gap(near.body_a, near.body_b, near.distance, pair.clearance, *ends))
         recording.add_gaps(now, gaps, report.sources)
-        wrenches = [pair.wrench for pair in self._forces.run(_stamp(now)).pairs if pair.wrench]
+        forces = self._forces.run(_stamp(now))
+        wrenches = [pair.wrench for pair in forces.pairs if pair.wrench]
         recording.add_pushes(now, (Push(w.closest.body_b, w.force, w.reliable) for w in wrenches))
+        if self._transcript is not None:
+            self._guard.settings = self._distances.inputs.settings
+            self._guard.see(report)
+            self._transcript.outputs(report, forces, self._guard.judge(_stamp(now)))
         time.sleep(max(0.0, deadline - time.monotonic()))
 
 

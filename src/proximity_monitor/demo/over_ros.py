@@ -1,4 +1,4 @@
-"""The monitor as a lab runs it: two node processes, fed and heard over topics."""
+"""The monitor as a lab runs it: a process for each node, fed and heard over topics."""
 
 import os
 import time
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from proximity_monitor.config.reader import parse_settings
 from proximity_monitor.demo import isolation
 from proximity_monitor.demo.procedure import (
     JOINT_TOPIC,
@@ -23,9 +24,12 @@ from proximity_monitor.demo.procedure import (
 from proximity_monitor.demo.readings import Gap, Push, Recording
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.replay.bag_writer import BagWriter
 from proximity_monitor.results import Floats
 from proximity_monitor.ros.launcher import NodeProcesses
 from proximity_monitor.ros.peer import Peer
+from proximity_monitor.ros.recorder import recorded_topics
+from proximity_monitor.ros.tap import Tap
 
 _LOG_LINES_SHOWN = 20
 
@@ -33,14 +37,24 @@ _LOG_LINES_SHOWN = 20
 class RosMonitor:
     """The demo's end of the topics. Get one from `start_nodes`."""
 
-    def __init__(self, procedure: Script, peer: Peer, nodes: NodeProcesses, log: Path) -> None:
+    def __init__(
+        self, procedure: Script, namespace: str, peer: Peer, nodes: NodeProcesses, log: Path
+    ) -> None:
+        self._procedure, self._namespace = procedure, namespace
         self._peer, self._nodes, self._log = peer, nodes, log
+        self._copying: tuple[Tap, BagWriter] | None = None
         self._now, self._recording = 0.0, Recording()
         self._calls: list[Any] = []
         self._bodies = {name: peer.body(body_topic(name), WORLD) for name in procedure.meshes}
         for name, mesh in procedure.meshes.items():
             self._bodies[name].publish_mesh(mesh.vertices, mesh.triangles)
         peer.listen(self._on_pairs, self._on_wrenches)
+
+    def record(self, bag: BagWriter) -> None:
+        """From now on, write what the record launch file would, under names with no namespace."""
+        settings = parse_settings(parameters("auto", self._procedure.structures))
+        profiles = {self._namespace + name: qos for name, qos in recorded_topics(settings).items()}
+        self._copying = self._peer.tap(profiles), bag
 
     def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Update]) -> None:
         """Publish the joints, and what is new of `bodies`."""
@@ -65,6 +79,10 @@ class RosMonitor:
             if call.done() and not call.result().success:
                 raise ProximityError(f"the nodes refused a structure: {call.result().message}")
         self._now, self._recording = now, recording
+        if self._copying is not None:
+            tap, bag = self._copying
+            for heard in tap.take():
+                bag.write_raw(heard.topic.removeprefix(self._namespace), *heard[1:])
         # Once for each topic even when late, or a slow machine would hear nothing.
         self._peer.spin(0.0)
         self._peer.spin(0.0)
@@ -100,7 +118,7 @@ def start_nodes(procedure: Script, device: str, namespace: str) -> Iterator[RosM
             NodeProcesses(config, namespace=namespace, ros_args=remappings, output=output)
         )
         peer = stack.enter_context(closing(Peer("procedure", namespace, JOINT_TOPIC, remappings)))
-        yield RosMonitor(procedure, peer, nodes, log)
+        yield RosMonitor(procedure, namespace, peer, nodes, log)
 
 
 def _array(point: Any) -> Floats:

@@ -12,12 +12,13 @@ from typing import Protocol
 from rich.console import Console
 
 from proximity_monitor.compute.opencl import describe_device
-from proximity_monitor.demo import display, isolation, signals
+from proximity_monitor.demo import bag, display, isolation, signals
 from proximity_monitor.demo.cutting import Cutting
 from proximity_monitor.demo.procedure import Procedure, Script, Update
 from proximity_monitor.demo.readings import Recording
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.ros.launcher import why_no_ros
+from proximity_monitor.replay.bag_writer import BagWriter
+from proximity_monitor.ros.launcher import NODES, why_no_ros
 
 _JOINT_PERIOD = 1 / 100
 _ANATOMY_PERIOD = 1 / 30
@@ -30,6 +31,9 @@ _WAITING = "Starting the monitor (the first run compiles for a minute or two)"
 class Monitor(Protocol):
     """Either way of running the monitor. `now` is the time in the procedure."""
 
+    def record(self, bag: BagWriter) -> None:
+        """Write its inputs and outputs to `bag` from now on."""
+
     def send(self, now: float, joints: Mapping[str, float], bodies: Mapping[str, Update]) -> None:
         """Give it the joints, and what is new of `bodies`."""
 
@@ -37,12 +41,25 @@ class Monitor(Protocol):
         """Record its results until the monotonic clock reaches `deadline`."""
 
 
-def run_demo(scene: str, duration: float, device: str, use_ros: bool, picture: Path | None) -> int:
-    """Run the whole demo and return its exit code."""
+def check_options(duration: float, picture: Path | None) -> None:
+    """Raise for what would otherwise fail only after the run."""
     if not _SHORTEST_RUN <= duration < math.inf:
         raise ProximityError(f"the duration must be {_SHORTEST_RUN:g} s or more, not {duration:g}")
     if picture is not None:
         _check_picture(picture)
+
+
+def run_demo(
+    scene: str,
+    duration: float,
+    device: str,
+    use_ros: bool,
+    picture: Path | None,
+    record: Path | None,
+) -> int:
+    """Run the whole demo and return its exit code."""
+    if record is not None:
+        bag.check_folder(record)
     console = Console(highlight=False)
     procedure: Script = Cutting(duration) if scene == "cut" else Procedure(duration)
     triangles = sum(len(mesh.triangles) for mesh in procedure.meshes.values())
@@ -52,6 +69,8 @@ def run_demo(scene: str, duration: float, device: str, use_ros: bool, picture: P
     recording = Recording()
     with signals.unwinding(), ExitStack() as stack:
         monitor = _start(stack, console, procedure, device, use_ros)
+        if record is not None:
+            monitor.record(stack.enter_context(bag.recorded(record, procedure, device)))
         started = time.monotonic()
         with display.live_table(console, procedure, recording) as show:
             _play(procedure, monitor, recording, show)
@@ -63,6 +82,8 @@ def run_demo(scene: str, duration: float, device: str, use_ros: bool, picture: P
 
         draw(procedure, recording, picture)
         console.out(f"Drew {picture}")
+    if record is not None:
+        console.out(f"\nRecorded. For a verdict and a report:\n  {bag.replay_command(record)}")
     return 0
 
 
@@ -91,7 +112,7 @@ def _start(
 
     namespace = isolation.new_namespace()
     monitor = stack.enter_context(start_nodes(procedure, device, namespace))
-    console.out("Monitor: nbody_node and distance_field_node, over ROS 2 on this host only")
+    console.out(f"Monitor: {', '.join(NODES)}, over ROS 2 on this host only")
     console.out(f"Topics:  {namespace}/*, in ROS domain {os.environ['ROS_DOMAIN_ID']}")
     with display.waiting(console, _WAITING):
         heard, limit = Recording(), time.monotonic() + _START_UP_LIMIT

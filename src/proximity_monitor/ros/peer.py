@@ -13,6 +13,8 @@ from sensor_msgs.msg import JointState
 from proximity_monitor.msg import PenaltyWrenchArray, ProximityArray
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.body_publisher import BodyPublisher
+from proximity_monitor.ros.recorder import Profiles
+from proximity_monitor.ros.tap import Tap
 from proximity_monitor.srv import AddStructure
 from proximity_monitor.wire import topics
 
@@ -34,6 +36,7 @@ class Peer:
         self._node = rclpy.create_node(name, namespace=namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
+        self._tapping: list[Any] = []
         self._joints = self._node.create_publisher(JointState, joint_topic, qos.JOINTS)
         self._adder = self._node.create_client(AddStructure, topics.ADD_STRUCTURE)
 
@@ -56,6 +59,12 @@ class Peer:
         self._node.create_subscription(ProximityArray, topics.PAIRS, on_pairs, qos.OUTPUT)
         self._node.create_subscription(PenaltyWrenchArray, topics.WRENCHES, on_wrenches, qos.OUTPUT)
 
+    def tap(self, profiles: Profiles) -> Tap:
+        """Begin to copy these topics."""
+        namespace = self._node.get_namespace()
+        self._tapping.append(rclpy.create_node("tap", namespace=namespace, context=self._context))
+        return Tap(self._tapping[-1], profiles)
+
     def spin(self, seconds: float) -> None:
         """Handle one message, waiting at most this long for it."""
         self._executor.spin_once(timeout_sec=max(seconds, 0.0))
@@ -63,5 +72,6 @@ class Peer:
     def close(self) -> None:
         """Leave the ROS graph."""
         self._executor.shutdown()
-        self._node.destroy_node()
+        for node in (self._node, *self._tapping):
+            node.destroy_node()
         self._context.try_shutdown()
