@@ -70,6 +70,12 @@ class FclBody:
     def distance(self, other: "FclBody") -> float:
         return float(self._fcl.distance(self._object, other._object))
 
+    def gap(self, other: "FclBody") -> tuple[float, Floats]:
+        """The distance, and the vector from this body's closest point to the other's."""
+        request, result = self._fcl.DistanceRequest(True), self._fcl.DistanceResult()
+        distance = self._fcl.distance(self._object, other._object, request, result)
+        return float(distance), np.subtract(*result.nearest_points[::-1])
+
 
 class IpcCloth:
     """On all cores, with its linear tree and additive advancement."""

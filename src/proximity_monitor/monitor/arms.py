@@ -17,9 +17,6 @@ from proximity_monitor.robot.kinematics import Robot
 from proximity_monitor.robot.neighbours import rigid_parts
 from proximity_monitor.robot.shafts import Shaft, shaft_of
 
-_STEPS = np.vstack([np.zeros(3), np.eye(3)[:2]])
-"""The tip and two points a metre from it, whose velocities give its angular velocity."""
-
 
 @dataclass(frozen=True)
 class _Instrument:
@@ -70,9 +67,7 @@ class Arms:
         if source.settings.joint_topics and robot.joint_names:
             names = robot.joint_names
             positions = np.array(list(source.sample.positions.values()))
-            at_tip, along_x, along_y = robot.jacobian(source.link_poses, link, tip + _STEPS)
-            turn_x, turn_y = along_x - at_tip, along_y - at_tip
-            jacobian = np.vstack([at_tip, turn_y[2], -turn_x[2], turn_x[1]])
+            jacobian = robot.twist_jacobian(source.link_poses, link)
         middle, withdrawal, carried = np.zeros(3), np.zeros(3), tuple[str, ...]()
         if (instrument := self._instrument(source.name, robot, link, tip, bodies)) is not None:
             pose, carried = instrument.body.pose, instrument.carried

@@ -161,6 +161,13 @@ class Robot:
         velocities: Floats = self._rates[rows] @ np.where(self._turns, swings, axes)
         return velocities.transpose(0, 2, 1)
 
+    def twist_jacobian(self, link_poses: Mapping[str, Floats], link: str) -> Floats:
+        """Shape (6, len(joint_names)): a link's origin's velocity, and its angular velocity."""
+        points = link_poses[link][:3, 3] + np.eye(3, k=-1)
+        at_origin, along_x, along_y = self.jacobian(link_poses, link, points)
+        turn_x, turn_y = along_x - at_origin, along_y - at_origin
+        return np.vstack([at_origin, turn_y[2], -turn_x[2], turn_x[1]])
+
     def chain(self, link: str) -> list[str]:
         """The links from the root down to `link`, both included."""
         return [self.link_names[row] for row in np.flatnonzero(self._above[self._rows[link]])]
