@@ -5,6 +5,7 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
+import psutil
 import pytest
 from support.ros import PATIENCE, START, open_lab, require_ros, write_config
 from support.workbench import HAND_GAP, ORGAN, TRIANGLES, write_urdf
@@ -16,7 +17,9 @@ require_ros()
 from lifecycle_msgs.msg import State, Transition  # noqa: E402
 
 from proximity_monitor.ros import BodyPublisher  # noqa: E402
+from proximity_monitor.ros.launcher import NODES, enclave  # noqa: E402
 
+STATE = "proximity/state"
 LAUNCH = ["ros2", "launch", "--noninteractive", "proximity_monitor", "monitor.launch.py"]
 
 
@@ -26,6 +29,7 @@ def lab(tmp_path):
         organ = BodyPublisher(lab.node, "organ", "base")
         organ.publish_mesh(ORGAN, TRIANGLES)
         lab.feed = lambda: lab.send_joints("joints", {"slide": 0, "turn": 0, "jaw": 0})
+        lab.listen(STATE, "proximity_monitor/msg/SafetyState")
         yield lab
 
 
@@ -65,12 +69,34 @@ def interrupt(process):
     return said.count("process has finished cleanly")
 
 
-def test_it_starts_both_nodes_and_stops_them_cleanly(lab):
+def test_it_starts_the_nodes_and_stops_them_cleanly(lab):
     with launched(lab, f"config:={config_for(lab)}") as process:
         pairs, wrenches = lab.outputs(patience=START)
         assert pairs.pairs[0].distance == pytest.approx(HAND_GAP)
         assert wrenches.wrenches[0].closest.distance == pytest.approx(HAND_GAP)
-        assert interrupt(process) == 2
+        lab.hear(STATE, lambda state: state.level == state.CLEAR)
+        assert interrupt(process) == 3
+
+
+def test_a_node_that_is_killed_is_started_again(lab):
+    with launched(lab, f"config:={config_for(lab)}", "enclaves:=true") as process:
+        for name in NODES:
+            lab.hear(STATE, lambda state: state.level == state.CLEAR, START)
+            children = psutil.Process(process.pid).children()
+            (node,) = [each for each in children if enclave(name) in each.cmdline()]
+            node.kill()
+            lab.forget()
+            lab.hear(STATE, lambda state: state.level == state.UNKNOWN, START)
+        lab.hear(STATE, lambda state: state.level == state.CLEAR, START)
+        process.send_signal(signal.SIGINT)
+        said, _ = process.communicate(timeout=PATIENCE)
+    assert (said.count("process has died"), said.count("process has finished cleanly")) == (3, 3)
+
+
+def test_a_bad_configuration_ends_the_launch(lab):
+    with launched(lab, f"config:={lab.folder / 'missing.yaml'}") as process:
+        said, _ = process.communicate(timeout=PATIENCE)
+    assert "missing.yaml" in said and "Traceback" not in said
 
 
 def test_haptics_and_autostart_can_be_turned_off(lab):
@@ -82,7 +108,8 @@ def test_haptics_and_autostart_can_be_turned_off(lab):
             service = "nbody_node/change_state", "lifecycle_msgs/srv/ChangeState"
             assert lab.call(*service, START, transition=Transition(id=step)).success
         lab.hear("proximity/pairs", lambda message: message.valid)
-        assert interrupt(process) == 1
+        lab.hear(STATE, lambda state: state.level == state.CLEAR)
+        assert interrupt(process) == 2
 
 
 def test_it_asks_for_a_configuration(lab):

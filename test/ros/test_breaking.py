@@ -96,7 +96,7 @@ def test_refusals_say_why_and_a_repeated_call_succeeds(lab):
 
 @pytest.mark.parametrize("name", MEASURING)
 def test_a_node_that_starts_again_learns_it_from_the_other(lab, name):
-    lab.restart(lab.config, name)
+    lab.restart(name)
     for message in lab.outputs():
         assert proximities(message)[0].distance == approx(PIECE_GAP, abs=1e-7)
 

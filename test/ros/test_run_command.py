@@ -16,6 +16,7 @@ require_ros()
 from rclpy.time import Time  # noqa: E402
 from rosgraph_msgs.msg import Clock  # noqa: E402
 
+from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
 from proximity_monitor.ros import BodyPublisher  # noqa: E402
 
 RUN = [sys.executable, "-m", "proximity_monitor", "run"]
@@ -70,34 +71,41 @@ def test_it_follows_simulated_time_and_stops_cleanly_on_ctrl_c(lab):
         organ.publish_vertices(ORGAN, now)
 
     lab.feed = feed
+    lab.listen("proximity/state", "proximity_monitor/msg/SafetyState")
     with running(lab, config_for(lab), "--use-sim-time") as run:
         pairs, _ = (lab.hear(topic, lambda message: message.valid, START) for topic in OUTPUTS)
         assert pairs.pairs[0].distance == pytest.approx(HAND_GAP)
         assert pairs.header.stamp.sec < 1000
+        lab.hear("proximity/state", lambda state: state.level == state.CLEAR)
         nodes = psutil.Process(run.pid).children()
         os.killpg(run.pid, signal.SIGINT)  # As a terminal does.
         for topic in OUTPUTS:
             assert not lab.hear(topic, lambda m: "not active" in source(m, "arm").reason).valid
+        last = lab.hear("proximity/state", lambda state: "shutting down" in state.reason)
+        assert last.level == last.UNKNOWN
         _, said = run.communicate(timeout=PATIENCE)
     assert run.returncode == 0
     assert "Traceback" not in said and "ERROR" not in said
-    assert len(nodes) == 2 and not any(node.is_running() for node in nodes)
+    assert len(nodes) == 3 and not any(node.is_running() for node in nodes)
 
 
-def test_a_node_that_dies_ends_the_run_with_code_1(lab):
-    with running(lab, config_for(lab)) as run:
-        parent = psutil.Process(run.pid)
-        first, second = lab.wait(lambda: len(nodes := parent.children()) == 2 and nodes)
+def test_a_node_that_dies_is_started_again(lab):
+    lab.listen("proximity/state", "proximity_monitor/msg/SafetyState")
+    with running(lab, config_for(lab), "--node", "safety_node") as run:
+        lab.hear("proximity/state", patience=START)
+        (first,) = psutil.Process(run.pid).children()
         first.kill()
+        killed = lab.now().nanoseconds + 10**8
+        lab.hear("proximity/state", lambda m: nanoseconds(m.header.stamp) > killed, START)
+        os.killpg(run.pid, signal.SIGINT)
         _, said = run.communicate(timeout=PATIENCE)
-    assert run.returncode == 1
-    assert "_node ended with exit code -9" in said
-    assert not second.is_running()
+    assert run.returncode == 0
+    assert "safety_node ended with exit code -9; starting it again" in said
 
 
 def test_ctrl_c_during_the_start_is_clean_too(lab):
     with running(lab, config_for(lab)) as run:
-        lab.wait(lambda: len(psutil.Process(run.pid).children()) == 2)
+        lab.wait(lambda: len(psutil.Process(run.pid).children()) == 3)
         os.killpg(run.pid, signal.SIGINT)
         _, said = run.communicate(timeout=PATIENCE)
     assert run.returncode == 0 and "Traceback" not in said, said

@@ -1,5 +1,7 @@
 """The constraints, and the commands that the filter lets through them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -72,6 +74,14 @@ def test_it_deflects_along_a_slanted_wall_but_moves_no_joint_that_is_not_named(t
     rig = Gantry(tmp_path, arm={"command": JOG}, mesh=(turn.apply(WALL), TRIANGLES))
     assert rig.allowed([20, 0, 0], 3) == near([10, -10, 0])
     assert rig.send([0.02], joints=("x",)) == near([0])
+
+
+def test_a_deflection_that_the_joints_cannot_make_earns_no_room(tmp_path):
+    urdf = Path(write_gantry(tmp_path))
+    urdf.write_text(urdf.read_text().replace('"y" type="prismatic"', '"y" type="fixed"'))
+    turn = Rotation.from_euler("z", 45, degrees=True)
+    rig = Gantry(tmp_path, arm={"urdf": urdf}, mesh=(turn.apply(WALL), TRIANGLES))
+    assert rig.allowed([20, 0, 5], 3) == near([0, 0, 5])
 
 
 def test_a_turn_is_slowed_and_never_made_up(tmp_path):

@@ -77,7 +77,7 @@ class Lab:
         """Called at 50 Hz while waiting, to keep streams fresh."""
         self.nodes = None
         self._log = folder / "nodes.txt"
-        self._log.touch()
+        self._output = self._log.open("a")
         self._publishers = {}
         self._context = rclpy.Context()
         rclpy.init(
@@ -90,27 +90,25 @@ class Lab:
         self.listen(OUTPUTS[1], "proximity_monitor/msg/PenaltyWrenchArray", 10)
 
     def start(self, config, *ros_args, nodes=MEASURING):
-        with self._log.open("a") as output:
-            self.nodes = NodeProcesses(
-                config,
-                nodes=nodes,
-                namespace=self.namespace,
-                ros_args=[*self.remappings, *ros_args],
-                env={"ROS_LOG_DIR": str(self.folder)},
-                output=output,
-            )
+        self.nodes = NodeProcesses(
+            config,
+            nodes=nodes,
+            namespace=self.namespace,
+            ros_args=[*self.remappings, *ros_args],
+            env={"ROS_LOG_DIR": str(self.folder)},
+            output=self._output,
+        )
 
-    def restart(self, config, name):
+    def restart(self, name):
         """Kill one node, and start it again beside the others."""
-        running = self.nodes.processes
-        running[name].kill()
-        running[name].wait()
-        self.start(config, nodes=[name])
-        self.nodes.processes = running | self.nodes.processes
+        self.nodes.processes[name].kill()
+        self.nodes.processes[name].wait()
+        self.nodes.start(name)
 
     def close(self):
         if self.nodes is not None:
             self.nodes.stop()
+        self._output.close()
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.try_shutdown()

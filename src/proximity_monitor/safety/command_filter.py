@@ -99,8 +99,9 @@ class CommandFilter:
         self, verdict: Verdict, space: Space, command: Command, wanted: Floats, last: Floats | None
     ) -> tuple[Floats, float]:
         """The velocity to send, and its speed."""
-        own = [row for row in verdict.rows if row.robot == self._robot]
-        rows = np.array([space.row(row) for row in own]).reshape(len(own), len(wanted))
+        listed = [(r, each) for r in verdict.rows if r.robot == self._robot for each in space.rows(r)]
+        own = [row for row, _ in listed]
+        rows = np.array([each for _, each in listed]).reshape(len(own), len(wanted))
         bounds, metric = np.array([row.lower_bound for row in own]), space.metric(rows)
         if not np.isfinite(rows).all():
             raise ProximityError("a constraint is not finite")

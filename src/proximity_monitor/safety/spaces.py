@@ -57,8 +57,8 @@ class Space(ABC):
         """The reverse of `velocity`."""
 
     @abstractmethod
-    def row(self, row: Row) -> Floats:
-        """How fast a velocity opens that contact."""
+    def rows(self, row: Row) -> list[Floats]:
+        """How fast a velocity opens that contact, in each way that it may be carried out."""
 
     @abstractmethod
     def metric(self, rows: Floats) -> Floats:
@@ -100,15 +100,16 @@ class TwistSpace(Space):
     def values(self, command: Command, velocity: Floats) -> Floats:
         return np.linalg.solve(self._from_values(command), velocity).astype(np.float64)
 
-    def row(self, row: Row) -> Floats:
-        """What the joints cannot do of a twist is taken to move the whole robot with the tip."""
+    def rows(self, row: Row) -> list[Floats]:
+        """What the joints cannot do of a twist may be left undone, or move the whole robot."""
         (x, y, z), (p, q, r) = row.away.tolist(), (row.point - self.arm.tip).tolist()
         rigid = np.array([x, y, z, q * z - r * y, r * x - p * z, p * y - q * x])
         rigid *= row.pair.rule.kind is not PairKind.SELF
         if not row.jacobian or row.joint_names != self.arm.joint_names:
-            return rigid
-        rigid += (row.jacobian - rigid @ self.arm.tip_jacobian) @ self.to_joints
-        return rigid
+            return [rigid]
+        by_joints = row.jacobian @ self.to_joints
+        undone = rigid - rigid @ self.arm.tip_jacobian @ self.to_joints
+        return [by_joints, by_joints + undone] if undone @ undone > 1e-12 else [by_joints]
 
     def metric(self, rows: Floats) -> Floats:
         return _TWIST_METRIC
@@ -156,10 +157,10 @@ class JointSpace(Space):
     def values(self, command: Command, velocity: Floats) -> Floats:
         return velocity[self._columns(command)] / self.settings.joint_scale
 
-    def row(self, row: Row) -> Floats:
+    def rows(self, row: Row) -> list[Floats]:
         if row.joint_names != self.arm.joint_names:
             raise ProximityError(f"the contact of {row.body_a} has no row for its joints")
-        return np.array(row.jacobian)
+        return [np.array(row.jacobian)]
 
     def metric(self, rows: Floats) -> Floats:
         """A joint that moves a contact but not the tip must not look free to use."""

@@ -1,0 +1,400 @@
+"""All three nodes as real processes, through every fault that must end in UNKNOWN or STOP.
+
+One set of processes serves the whole file, on a simulated clock that the test drives. How soon a
+fault shows is then a matter of stamps, whatever else the machine is doing.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.gantry import AXES, JOG, MM, TRIANGLES, TWIST, WALL, joints_at, write_gantry
+from support.ros import START, open_lab, require_ros, write_config, xyz
+from support.workbench import cube
+
+require_ros()
+
+from control_msgs.msg import JointJog, SpeedScalingFactor  # noqa: E402
+from geometry_msgs.msg import TwistStamped  # noqa: E402
+from rclpy.parameter import Parameter  # noqa: E402
+from rclpy.qos import qos_profile_sensor_data  # noqa: E402
+from rclpy.time import Time  # noqa: E402
+from rosgraph_msgs.msg import Clock  # noqa: E402
+
+from proximity_monitor.config.reader import load_config  # noqa: E402
+from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
+from proximity_monitor.msg import BodyMesh, BodyVertices, ProximityArray, SafetyState  # noqa: E402
+from proximity_monitor.ros import BodyPublisher, qos  # noqa: E402
+from proximity_monitor.ros.launcher import NODES  # noqa: E402
+from proximity_monitor.ros.policy import profiles  # noqa: E402
+
+UNKNOWN, CLEAR, SLOW, STOP = (getattr(SafetyState, n) for n in ("UNKNOWN", "CLEAR", "SLOW", "STOP"))
+STATE, PERIOD, FAR = "proximity/arm/state", 0.02, 150
+TIMEOUTS = {"arm": 0.2, "wall": 0.3, "frame": 0.4, "node": 0.5}
+WATCHDOG = Path(__file__).resolve().parents[2] / "examples" / "state_watchdog.py"
+
+
+class Theatre:
+    """Moves the clock on by a period once each node that is there has answered the last."""
+
+    def __init__(self, lab):
+        self.lab, self.time = lab, 100 * 10**9
+        lab.now, lab.feed = lambda: Time(nanoseconds=self.time), self._feed
+        self.wall = BodyPublisher(lab.node, "wall", "patient")
+        self.wall.publish_mesh(WALL, TRIANGLES, stamp=lab.now())
+        self.reset()
+        self._moved, self._answers = 0.0, {}
+        for topic, kind in ((STATE, SafetyState), ("proximity/pairs", ProximityArray)):
+            lab.node.create_subscription(kind, topic, lambda m, t=topic: self._answer(t, m), 100)
+        lab.listen(STATE, "proximity_monitor/msg/SafetyState")
+
+    def reset(self):
+        self.gap, self.y, self.off, self.waits_for = FAR, 0.0, set(), {STATE, "proximity/pairs"}
+        self.joint_stamp, self.command = lambda now: now, None
+
+    def _answer(self, topic, message):
+        self._answers[topic] = nanoseconds(message.header.stamp)
+
+    def _feed(self):
+        answered = all(self._answers.get(topic) == self.time for topic in self.waits_for)
+        if "clock" in self.off or not (answered or time.monotonic() > self._moved + 0.3):
+            return
+        self.time, self._moved, lab = self.time + round(PERIOD * 1e9), time.monotonic(), self.lab
+        if "arm" not in self.off:
+            lab.send_joints("joints", joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
+            lab.send_joints("other_joints", joints_at(FAR, 400))
+        if "wall" not in self.off:
+            self.wall.publish_vertices(WALL, lab.now())
+        if "frame" not in self.off:
+            lab.send_frames({"patient": (0, 0, 0)})
+        if self.command is not None:
+            self.command[1].header.stamp = lab.now().to_msg()
+            lab.publish(*self.command)
+        lab.publish("clock", Clock(clock=lab.now().to_msg()))
+
+    def state(self, level, condition=lambda state: True, patience=60):
+        """The next that has this level."""
+        self.lab.heard[STATE].clear()
+        return self.lab.hear(STATE, lambda s: s.level == level and condition(s), patience)
+
+    def assert_noticed(self, name, timeout, words=""):
+        """From now, which is when the last good data was sent."""
+        start, last_good = self.time, [0]
+
+        def noticed(state):
+            if name not in state.unknown_sources:
+                last_good[0] = nanoseconds(state.header.stamp)
+            return name in state.unknown_sources and words in state.reason
+
+        self.lab.heard[STATE].clear()
+        state = self.lab.hear(STATE, noticed)
+        assert (state.level, state.speed_scale) == (UNKNOWN, 0)
+        # No state later than that failed to say so.
+        assert (last_good[0] - start) / 1e9 < timeout + 2 * PERIOD
+
+    def set(self, node="safety_node", **values):
+        listed = [
+            Parameter(name.replace("__", "."), value=value).to_parameter_msg()
+            for name, value in values.items()
+        ]
+        service = f"{node}/set_parameters_atomically", "rcl_interfaces/srv/SetParametersAtomically"
+        return self.lab.call(*service, parameters=listed).result
+
+    def get(self, node, name):
+        service = f"{node}/get_parameters", "rcl_interfaces/srv/GetParameters"
+        return self.lab.call(*service, names=[name]).values[0].double_value
+
+    def status(self, name, condition):
+        def wanted(message):
+            return [s for s in message.status if s.name.endswith(name) and condition(s)]
+
+        self.lab.heard["diagnostics"].clear()
+        return wanted(self.lab.hear("diagnostics", wanted))[0]
+
+    def unlatch(self):
+        return self.lab.call("proximity/reset", "std_srvs/srv/Trigger")
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("safety")
+    urdf = write_gantry(folder)
+    arm = {"urdf": urdf, "cell": 0.0005, "timeout": TIMEOUTS["arm"], "max_speed": 0.05}
+    robots = {
+        "arm": arm | {"joint_topics": ["joints"], "command": TWIST, "speed_scaling_topic": "scale"},
+        "other": arm | {"joint_topics": ["other_joints"], "command": JOG},
+    }
+    wall = {"topic": "wall", "timeout": TIMEOUTS["wall"], "frame_timeout": TIMEOUTS["frame"]}
+    hand = {"robot": "arm", "topic": "hand/force", "enable_topic": "hand/enable"}
+    config = write_config(
+        folder,
+        rate=1 / PERIOD,
+        robots=robots,
+        anatomy={"wall": wall},
+        safety={"timeout": TIMEOUTS["node"], "latch": True},
+        force_outputs={"hand": hand},
+        allowed_collisions={"arm": "other"},
+    )
+    with open_lab(folder) as lab:
+        lab.config = config
+        lab.listen("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+        theatre = Theatre(lab)
+        lab.start(config, "-p", "use_sim_time:=true", "-r", "wanted:=operator", nodes=NODES)
+        theatre.first = lab.hear(STATE, patience=START)
+        theatre.state(CLEAR, patience=START)
+        yield theatre
+
+
+@pytest.fixture
+def theatre(running):
+    """Each test ends with its fault, and the nodes must then recover."""
+    yield running
+    running.reset()
+    running.lab.wait(lambda: running.unlatch().success)
+    running.state(CLEAR, patience=START)
+    assert "Traceback" not in running.lab.log
+
+
+def test_it_starts_unknown_and_then_gives_each_level_with_its_budget(theatre):
+    assert (theatre.first.level, theatre.first.speed_scale) == (UNKNOWN, 0)
+    scales = []
+    theatre.lab.node.create_subscription(
+        SpeedScalingFactor, "scale", lambda m: scales.append(m.factor), qos.SPEED_SCALING
+    )
+    theatre.lab.listen("proximity/state", "proximity_monitor/msg/SafetyState")
+    theatre.gap = 12
+    state = theatre.state(SLOW, lambda s: s.drift < 0.002 and "within" in s.reason)
+    assert (state.robot, state.body_a, state.body_b) == ("arm", "arm/tool", "wall")
+    assert state.distance == pytest.approx(12 * MM, abs=1e-6)
+    assert state.clearance == pytest.approx(state.distance - state.error - state.drift)
+    assert state.speed_scale == pytest.approx((state.clearance - 0.005) / 0.015)
+    assert theatre.lab.hear("proximity/state", lambda s: s.level == SLOW).robot == "arm"
+    theatre.lab.wait(lambda: scales and 0.3 < scales[-1] < 0.47)
+
+
+def test_constraints_and_both_filters(theatre):
+    lab = theatre.lab
+    lab.listen("proximity/constraints", "proximity_monitor/msg/ConstraintArray")
+    lab.listen("allowed", "geometry_msgs/msg/TwistStamped")
+    lab.listen("jog_allowed", "control_msgs/msg/JointJog")
+    theatre.gap, twist = 1, TwistStamped()
+    theatre.state(STOP)
+    message = lab.hear("proximity/constraints", lambda m: m.valid and m.constraints)
+    row = message.constraints[0]
+    assert (row.robot, row.lower_bound, tuple(row.joint_names)) == ("arm", 0, AXES)
+    assert [*row.jacobian, *xyz(row.linear)] == pytest.approx([-1, 0, 0] * 2, abs=1e-6)
+    assert xyz(row.angular) == pytest.approx(np.cross(xyz(row.point), xyz(row.linear)))
+
+    twist.twist.linear.x, twist.twist.linear.y = 0.02, 0.01
+    theatre.command = "operator", twist
+    sent = lab.hear("allowed", lambda m: m.twist.linear.y > 0.0099)
+    assert xyz(sent.twist.linear) == pytest.approx([0, 0.01, 0], abs=1e-6)
+
+    assert tuple(lab.hear("jog_allowed", lambda m: m.joint_names).joint_names) == AXES
+    theatre.command = "jog_wanted", JointJog(joint_names=["z"], velocities=[0.01], duration=0.5)
+    assert lab.hear("jog_allowed", lambda m: list(m.velocities) == [0.01]).duration == 0.5
+    lab.heard["allowed"].clear()
+    lab.hear("allowed", lambda m: not any(xyz(m.twist.linear)))
+    theatre.command = "jog_wanted", JointJog(joint_names=["z"], displacements=[0.01])
+    lab.heard["jog_allowed"].clear()
+    assert not lab.hear("jog_allowed", lambda m: list(m.velocities) == [0]).displacements
+    theatre.status("command other", lambda s: "displacements" in s.message)
+
+
+def test_a_sweep_through_the_stop_distance_latches(theatre):
+    """In and out again before the next cycle, and at rest by then."""
+    for step, gap in enumerate((2, FAR, FAR), start=1):
+        stamp = Time(nanoseconds=theatre.time + step * 10**6)
+        theatre.lab.send_joints("joints", joints_at(gap), stamp)
+    state = theatre.state(STOP)
+    assert state.latched and "passed within" in state.reason
+
+
+@pytest.mark.parametrize("source", ["arm", "wall", "frame"])
+def test_a_source_that_stops(theatre, source):
+    theatre.off = {source}
+    theatre.assert_noticed(source.replace("frame", "wall"), TIMEOUTS[source], "past the timeout")
+
+
+@pytest.mark.parametrize(("seconds", "words"), [(0, "zero"), (10**6, "future")])
+def test_a_stamp_that_tells_no_age(theatre, seconds, words):
+    theatre.joint_stamp = lambda now: Time(seconds=seconds)
+    theatre.assert_noticed("arm", TIMEOUTS["arm"], words)
+
+
+def test_bad_meshes(theatre):
+    lab, theatre.off = theatre.lab, {"wall"}
+    header = {"stamp": lab.now().to_msg(), "frame_id": "patient"}
+    mesh = BodyMesh(revision=7, vertices=WALL.ravel().tolist(), triangles=[0, 1, 99])
+    vertices = BodyVertices(revision=7, vertices=[float("nan")] * 24)
+    for message in (mesh, vertices):
+        message.header = type(message.header)(**header)
+    lab.publish("wall/mesh", mesh, qos.MESH)
+    lab.publish("wall/vertices", vertices)
+    theatre.assert_noticed("wall", TIMEOUTS["wall"], "refused")
+    lab.node.destroy_publisher(lab._publishers.pop("wall/mesh"))
+    theatre.wall.publish_mesh(WALL, TRIANGLES, stamp=lab.now())
+
+
+def test_a_clock_that_stops(theatre):
+    theatre.off = {"clock"}
+    assert "stood still" in theatre.state(UNKNOWN, lambda s: "clock" in s.unknown_sources).reason
+
+
+@pytest.mark.parametrize("seconds", [-30, 60])
+def test_a_clock_that_jumps(theatre, seconds):
+    theatre.off = {"arm", "wall", "frame"}
+    theatre.time += seconds * 10**9
+    jumped = theatre.time
+    theatre.lab.heard[STATE].clear()
+    state = theatre.lab.hear(STATE, lambda s: 0 < nanoseconds(s.header.stamp) - jumped < 10**10)
+    assert state.level == UNKNOWN
+
+
+@pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
+@pytest.mark.parametrize("node", NODES[:2])
+def test_a_measuring_node_that_fails(theatre, node, fault):
+    nodes = theatre.lab.nodes
+    process = nodes.processes.pop(node)
+    try:
+        process.send_signal(fault)
+        theatre.waits_for = {STATE}
+        theatre.assert_noticed(node, TIMEOUTS["node"])
+    finally:
+        nodes.processes[node] = process
+        process.send_signal(signal.SIGCONT)
+        if fault == signal.SIGKILL:
+            process.wait()
+            nodes.start(node)
+
+
+def test_thresholds_are_checked_logged_and_followed(theatre):
+    for change, words in (
+        ({"anatomy__wall__stop_distance": 0.5}, "above slow_distance"),
+        ({"anatomy__wall__timeout": 5.0}, "cannot change"),
+    ):
+        result = theatre.set(**change)
+        assert not result.successful and words in result.reason
+    assert "safety_node" in theatre.set("nbody_node", anatomy__wall__stop_distance=0.001).reason
+    assert theatre.set(anatomy__wall__stop_distance=0.2, anatomy__wall__slow_distance=0.3).successful
+    assert theatre.state(STOP).stop_distance == 0.2
+    assert "anatomy.wall.stop_distance changed from 0.005 m to 0.2 m" in theatre.lab.log
+    for node in NODES:
+        theatre.lab.wait(lambda n=node: theatre.get(n, "anatomy.wall.slow_distance") == 0.3)
+    assert not theatre.unlatch().success
+    assert theatre.set(anatomy__wall__stop_distance=0.005, anatomy__wall__slow_distance=0.021).successful
+
+
+def test_a_subscriber_notices_its_end_and_a_restart_forgets_nothing(theatre):
+    lab = theatre.lab
+    assert theatre.set(anatomy__wall__slow_distance=0.025).successful
+    said = lab.folder / "watchdog.txt"
+    arguments = ["--ros-args", "-r", f"__ns:={lab.namespace}", "-p", "use_sim_time:=true"]
+    with (
+        said.open("w") as output,
+        subprocess.Popen(
+            [sys.executable, WATCHDOG, *arguments, *lab.remappings],
+            stdout=output,
+            env={**os.environ, "ROS_LOG_DIR": str(lab.folder)},
+        ) as watchdog,
+    ):
+        try:
+            for fault in (signal.SIGSTOP, signal.SIGKILL):
+                theatre.waits_for = {"proximity/pairs"}
+                lab.wait(lambda: said.read_text().splitlines()[-1:] > ["move"])
+                process = lab.nodes.processes.pop("safety_node")
+                process.send_signal(fault)
+                lab.wait(lambda: said.read_text().endswith("halt: it is silent\n"))
+                process.send_signal(signal.SIGCONT)
+                lab.nodes.processes["safety_node"] = process
+        finally:
+            watchdog.kill()
+    process.wait()
+    lab.nodes.start("safety_node")
+    assert theatre.state(CLEAR, patience=START).slow_distance == 0.025
+    assert theatre.get("safety_node", "anatomy.wall.slow_distance") == 0.025
+
+    theatre.gap = 1
+    theatre.state(STOP)
+    theatre.gap = FAR
+    theatre.state(STOP, lambda s: "latched" in s.reason)
+    lab.restart("safety_node")
+    theatre.state(UNKNOWN, patience=START)
+    assert lab.hear(STATE, lambda s: s.level != UNKNOWN).latched
+
+
+def test_diagnostics_give_rates_ages_and_latency(theatre):
+    def values(status):
+        return {each.key: each.value for each in status.values}
+
+    for source in ("arm", "wall"):
+        status = theatre.status(f"nbody_node: source {source}", lambda s: s.message == "fresh")
+        assert 0 < float(values(status)["rate (Hz)"]) <= 60
+        assert float(values(status)["age (s)"]) <= TIMEOUTS[source]
+    status = theatre.status("safety_node: cycle", lambda s: values(s)["mean latency (ms)"])
+    assert 0 < float(values(status)["mean latency (ms)"]) < 1e3 * sum(TIMEOUTS.values())
+
+
+def test_mismatches_and_a_second_publisher_are_reported_in_words(theatre):
+    node = theatre.lab.node
+    strays = [
+        node.create_publisher(BodyVertices, "wall/vertices", qos_profile_sensor_data),
+        node.create_publisher(SafetyState, STATE, qos.state(1 / PERIOD)),
+    ]
+    deaf = node.create_subscription(SafetyState, "proximity/state", print, qos.MESH)
+    status = theatre.status("nbody_node: topics", lambda s: "wall/vertices" in s.message)
+    assert "best effort publisher and reliable subscription" in status.message
+    status = theatre.status(
+        "safety_node: topics",
+        lambda s: "second publisher: " in s.message and "receives nothing" in s.message,
+    )
+    assert f"{STATE} has a second publisher: {theatre.lab.namespace}/lab" in status.message
+    assert "volatile publisher and transient local subscription" in status.message
+    assert status.level == status.ERROR
+    node.destroy_subscription(deaf)
+    for stray in strays:
+        node.destroy_publisher(stray)
+
+
+def test_an_added_structure_is_guarded_and_its_thresholds_can_change(theatre):
+    lab = theatre.lab
+    service = "proximity/add_structure", "proximity_monitor/srv/AddStructure"
+    assert lab.call(*service, name="clip", topic="clip", settings="{timeout: 0}").success
+    theatre.state(UNKNOWN, lambda s: s.unknown_sources == ["clip"])
+    theatre.clip = BodyPublisher(lab.node, "clip", "world")
+    theatre.clip.publish_mesh(*cube(0.002, (-(FAR + 1) * MM, 0.032, 0)))
+    theatre.state(CLEAR)
+    assert theatre.set(anatomy__clip__slow_distance=0.04).successful
+    assert theatre.state(SLOW).body_b == "clip"
+    theatre.clip.remove()
+
+
+def test_the_access_policy_is_just_what_the_nodes_use(theatre):
+    lab, graph = theatre.lab, theatre.lab.node
+    added = ["clip"] if hasattr(theatre, "clip") else []
+    remapped = dict(rule.split(":=") for rule in ["wanted:=operator", *lab.remappings[1::2]])
+
+    def resolved(name, node):
+        name = remapped.get(name, name).replace("~", node)
+        return name if name.startswith("/") else f"{lab.namespace}/{name}"
+
+    listed = [each for group in profiles(load_config(lab.config), added).values() for each in group]
+    present = {name for name, where in graph.get_node_names_and_namespaces() if where == lab.namespace}
+    assert present - {"lab", "state_watchdog"} == {profile.node for profile in listed}
+    for profile in listed:
+        for right, ask in (
+            ("publish", graph.get_publisher_names_and_types_by_node),
+            ("subscribe", graph.get_subscriber_names_and_types_by_node),
+            ("reply", graph.get_service_names_and_types_by_node),
+            ("request", graph.get_client_names_and_types_by_node),
+        ):
+            used = {name for name, _ in ask(profile.node, lab.namespace)}
+            allowed = {resolved(name, profile.node) for name in getattr(profile, right, ())}
+            # A structure has forces only once it has brought tetrahedra.
+            unused = {name for name in allowed - used if not name.endswith("/forces")}
+            assert (used - allowed, unused) == (set(), set()), (profile.node, right)
