@@ -148,6 +148,7 @@ class Bodies:
         )
         if not (body.geometry.rigid and same):
             raise ProximityError(f"body {name!r}: a field must be of a rigid body's own mesh")
+        _ = field._skin  # Made now, so that the first contact does not wait for it.
         body.field = field
 
     def snapshot(self) -> Snapshot:

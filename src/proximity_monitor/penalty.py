@@ -11,14 +11,15 @@ from proximity_monitor.errors import ProximityError
 class PenaltyLaw:
     """A spring of `stiffness` N/m that starts to push `margin` metres before contact.
 
-    `damping` (N·s/m) and `friction` scale terms in the relative velocity. Queries take bodies
-    at rest, where both terms are zero.
+    `damping` (N·s/m) resists the approach, and on the way out eases the push but never pulls.
+    Friction is `friction` times the push, times the tanh of the sliding speed over `slip_speed`.
     """
 
     stiffness: float = 500.0
     damping: float = 0.0
     friction: float = 0.0
     margin: float = 0.0
+    slip_speed: float = 0.002
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -28,3 +29,5 @@ class PenaltyLaw:
                     f"a penalty law's {field.name} must be a finite number of at least 0, "
                     f"not {value!r}"
                 )
+        if not self.slip_speed:
+            raise ProximityError("a penalty law's slip_speed must be more than 0")

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.arguments import Pair, as_limit, as_limits, as_pairs, check_options
 from proximity_monitor.bodies import Bodies, Snapshot
 from proximity_monitor.ccd.between import Step, pairs_in_reach, sweep_pairs
 from proximity_monitor.ccd.self_collision import sweep_itself
 from proximity_monitor.distance.solver import Plan
-from proximity_monitor.errors import ProximityError, check_choice, naming
-from proximity_monitor.field.contact import no_wrench
-from proximity_monitor.field.surface import Surface
+from proximity_monitor.errors import ProximityError, check_choice
+from proximity_monitor.field.between import Forces
+from proximity_monitor.field.contact import REACH, PreparedContact
+from proximity_monitor.field.prepare import Depth
 from proximity_monitor.geometry.checks import as_length
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.poses import inverted
@@ -267,31 +268,59 @@ class Scene(Bodies):
         *,
         always_nearest: bool = False,
         drop_beyond: bool = False,
+        twists: Mapping[str, ArrayLike] | None = None,
+        velocities: Mapping[str, ArrayLike] | None = None,
+        depths: Mapping[str, Depth] | None = None,
     ) -> list[PenaltyWrench]:
         """What the first body of each pair feels from the second. See `distances` and `set_field`.
 
-        A body with no field feels nothing, and its wrench is unreliable while it is in contact.
+        Either may have the field. With neither, the wrench is zero, and unreliable in contact.
+        `twists`, `velocities` and `depths` give bodies by name what `DistanceField.wrench` takes.
+        Twists are in world axes, and the other two in the body's own frame.
         """
+        forces = Forces(self._body, twists, velocities, depths)
+        found = self._near(pairs, laws, within, method, 0.0, always_nearest, drop_beyond)
+        return [forces.wrench(closest, law) for closest, law in found]
+
+    def _prepare_contacts(
+        self,
+        pairs: Iterable[Pair],
+        laws: PenaltyLaw | Sequence[PenaltyLaw],
+        within: float | Sequence[float] | Floats = math.inf,
+        method: str = "auto",
+        *,
+        reach: float = REACH,
+        always_nearest: bool = False,
+        drop_beyond: bool = False,
+        twists: Mapping[str, ArrayLike] | None = None,
+        velocities: Mapping[str, ArrayLike] | None = None,
+        depths: Mapping[str, Depth] | None = None,
+    ) -> list[PreparedContact]:
+        """The slow half of `wrenches`, for first bodies that have fields and go on moving."""
+        forces, reach = Forces(self._body, twists, velocities, depths), as_length(reach, "reach")
+        found = self._near(pairs, laws, within, method, reach, always_nearest, drop_beyond)
+        return [forces.prepare(closest, law, reach) for closest, law in found]
+
+    def _near(
+        self,
+        pairs: Iterable[Pair],
+        laws: PenaltyLaw | Sequence[PenaltyLaw],
+        within: float | Sequence[float] | Floats,
+        method: str,
+        reach: float,
+        always_nearest: bool,
+        drop_beyond: bool,
+    ) -> list[tuple[Proximity, PenaltyLaw]]:
         pairs = as_pairs(pairs)
         laws = [laws] * len(pairs) if isinstance(laws, PenaltyLaw) else laws
         listed = isinstance(laws, Sequence) and len(laws) == len(pairs)
         if not (listed and all(isinstance(law, PenaltyLaw) for law in laws)):
             raise ProximityError(f"expected one PenaltyLaw, or one for each of {len(pairs)} pairs")
-        limits = np.maximum(as_limits(within, len(pairs)), [law.margin for law in laws])
+        limits = np.maximum(as_limits(within, len(pairs)), [law.margin + reach for law in laws])
         rows, found = self._distances(
             pairs, limits, method, "auto", "auto", always_nearest, drop_beyond
         )
-        return [
-            self._wrench(near, laws[row]) for row, near in zip(rows.tolist(), found, strict=True)
-        ]
-
-    def _wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
-        tool, tissue = self._bodies[closest.body_a], self._bodies[closest.body_b]
-        if tool.field is None or closest.distance > law.margin:
-            return no_wrench(tool.pose, closest, reliable=closest.distance > law.margin)
-        tissue.surface = tissue.surface or Surface(tissue.geometry)
-        with naming(f"body {closest.body_a!r}"):
-            return tool.field._wrench(tool.pose, tissue.surface, tissue.pose, law, closest)
+        return [(near, laws[row]) for row, near in zip(rows.tolist(), found, strict=True)]
 
 
 def distance(a: Mesh, b: Mesh, method: str = "auto") -> Proximity:

@@ -77,4 +77,6 @@ def warm_up_self_impacts(culling: str, device: str) -> None:
 def warm_up_wrenches(device: str) -> None:
     scene, tool = _scene()
     scene.set_field("tool", DistanceField(tool, 0.25, device, cache=False))
+    scene.wrenches([_PAIR], PenaltyLaw(), twists={"tool": np.zeros(6)})
+    scene.update("tool", pose=np.eye(4) + np.eye(4, k=3) * 2)
     scene.wrenches([_PAIR], PenaltyLaw())

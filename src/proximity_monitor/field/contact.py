@@ -1,102 +1,187 @@
-"""Turns the totals of a sampled surface into a wrench and a closest point in the world."""
+"""The fast half of a wrench: a contact that was prepared for one pose, felt at poses near it."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from proximity_monitor.field import sampling
-from proximity_monitor.field.build import BAND
-from proximity_monitor.field.grid import Grid, sample_error
-from proximity_monitor.field.samplers import NumbaSampler, OpenclSampler
-from proximity_monitor.field.surface import Surface
-from proximity_monitor.geometry.shape import SIZE
-from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.field import law as out
+from proximity_monitor.field import rows as at
+from proximity_monitor.field.grid import SIDE, Grid, sample_error
+from proximity_monitor.field.law import apply_law
+from proximity_monitor.field.loads import LOAD
+from proximity_monitor.field.prepare import Springs
+from proximity_monitor.geometry.checks import as_numbers
+from proximity_monitor.geometry.poses import placed
+from proximity_monitor.geometry.shape import HIGH, LOW, SIZE, Geometry
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import Floats, Kind, PenaltyWrench, Proximity, Status
+from proximity_monitor.results import Floats, Indices, PenaltyWrench, Proximity, Status
 
-_SEEN_SHARE = 1 / 3
-"""The share of the true depth that samples must still see: what they do at a box's corner."""
-_CELLS_THICK = 3
-"""A body with fewer cells across it is all surface to its field."""
-_AGREEING_SHARE = 0.5
-"""At a sheet, which has no depth, the share of the samples' push that must not cancel."""
+REACH = 0.0005
+"""Metres that a tool may move, by default, before its contact is prepared again."""
+
+_AT_REST = np.zeros(6)
+_NO_SPRINGS = Springs(
+    Grid(
+        np.empty((0, 0, 0), np.int32),
+        np.empty((0, SIDE**3), np.float32),
+        np.empty(0, np.bool_),
+        np.zeros((2, 3)),
+        np.eye(4),
+        0.0,
+    ),
+    np.empty((0, at.COLUMNS)),
+    0,
+    np.empty(0, np.int64),
+    np.empty((0, 0), np.int64),
+    0.0,
+    np.eye(4),
+    np.empty((0, 3), np.uint32),
+)
 
 
-def no_wrench(pose: Floats, closest: Proximity, reliable: bool) -> PenaltyWrench:
-    return PenaltyWrench(np.zeros(3), np.zeros(3), pose[:3, 3].copy(), 0.0, reliable, closest)
+def as_twist(values: ArrayLike) -> Floats:
+    twist = np.array(as_numbers(values, "a twist"), np.float64)
+    if twist.shape != (6,) or not math.isfinite(sum(twist.tolist())):
+        raise ProximityError(
+            f"a twist must be 6 finite numbers, linear and then angular, not {twist.tolist()}"
+        )
+    return twist
 
 
-class Contact:
-    """One surface, sampled in the field of a body at `pose`."""
+class TissueLoads(NamedTuple):
+    """The forces on the tissue, which are those on the tool reversed. In the world frame."""
+
+    points: Floats
+    """(k, 3)"""
+    forces: Floats
+    """(k, 3)"""
+    corners: Indices
+    """(k, 3): the vertices of the tissue's triangle that each force belongs to."""
+    shares: Floats
+    """(k, 3): their parts of it."""
+
+
+class Feel(NamedTuple):
+    """A prepared contact at one pose, in the world frame."""
+
+    force: Floats
+    torque: Floats
+    """About the tool's origin."""
+    area: float
+    distance: float
+    """An estimate. The true signed distance is within `moved` of the prepared one."""
+    moved: float
+    """No point of the tool is farther from where it was prepared."""
+    within_reach: bool
+    reliable: bool
+    point: Floats
+    """On the tool: the middle of the contact, or before contact the point nearest to it."""
+    normal: Floats
+    """The way out, or zero if there is none."""
+    depth: float
+    """The springs push by `stiffness * depth * normal`. It is negative before they do."""
+    stiffness: float
+    springs: Springs
+    samples: Floats
+
+    def on_tissue(self) -> TissueLoads:
+        loaded = self.samples[:, LOAD] > 0
+        rows, samples = self.springs.rows[loaded], self.samples[loaded]
+        pose = self.springs.tissue_pose
+        return TissueLoads(
+            placed(pose, samples[:, out.ACTS_AT : out.ACTS_AT + 3]),
+            -samples[:, out.PUSH : out.PUSH + 3] @ pose[:3, :3].T,
+            self.springs.triangles[rows[:, at.TRIANGLE].astype(np.intp)],
+            rows[:, at.SHARES : at.SHARES + 3],
+        )
+
+
+class PreparedContact:
+    """One tool against one tissue, as that was. It never changes, so any thread may feel it."""
 
     def __init__(
         self,
-        grid: Grid,
-        sampler: NumbaSampler | OpenclSampler,
+        tool: Geometry,
         pose: Floats,
-        surface: Surface,
-        surface_pose: Floats,
-        margin: float,
+        law: PenaltyLaw,
+        closest: Proximity,
+        reach: float,
+        springs: Springs,
     ) -> None:
-        surface.refresh()
-        self._grid, self._pose, self._surface = grid, pose, surface
-        self._axes = grid.cell * grid.to_grid[:3, :3] @ pose[:3, :3].T  # World to grid.
-        origin = surface_pose[:3, :3] @ surface.origin + surface_pose[:3, 3]
-        to_grid = np.eye(4)
-        to_grid[:3, :3] = self._axes @ surface_pose[:3, :3] / grid.cell
-        to_grid[:3, 3] = self._axes @ (origin - pose[:3, 3]) / grid.cell + grid.to_grid[:3, 3]
-        # Any point this near has its sample in a stored brick, so the least value can be trusted.
-        reach = margin / grid.cell + BAND - sampling.SAMPLE_RADIUS
-        self._totals, self.triangle = sampler.reduce(surface, to_grid, margin / grid.cell, reach)
-        """`triangle` holds the closest sample; it is -1 if the surface is beyond the field."""
-        rounding = FLOAT32_ROUNDING * float(surface.geometry.shape.state[SIZE])
-        self._error = sample_error(grid) + sampling.SAMPLE_RADIUS * grid.cell + rounding
+        self.law, self.closest, self.reach, self._springs = law, closest, reach, springs
+        state = tool.shape.state
+        self._setting = setting = np.zeros((out.NUMBERS + 3, 4))
+        setting[out.TOOL : out.TISSUE], setting[out.TISSUE : out.NUMBERS] = (
+            pose,
+            springs.tissue_pose,
+        )
+        setting[out.NUMBERS] = law.stiffness, law.damping, law.friction, law.slip_speed
+        setting[out.NUMBERS + 1] = law.margin, springs.link, springs.patches, state[SIZE] / 2
+        setting[out.NUMBERS + 2, :3] = (state[LOW:HIGH] + state[HIGH : HIGH + 3]) / 2
+        self._arguments = springs.grid, springs.rows, springs.zones, springs.beside, setting
+        self._depth = -math.inf
+        """The samples' own at the prepared pose, which the exact distance corrects."""
+        if len(springs.rows):
+            self._depth = float(apply_law(*self._arguments, pose, _AT_REST)[0][out.DEPTH])
+        # Where the exact search finds an overlap and no sample does, zero is not the force.
+        unseen = law.margin - closest.distance - sample_error(springs.grid)
+        self.reliable = self._depth > 0 or unseen < 0
+        self._nearest = (closest.point_a - pose[:3, 3]) @ pose[:3, :3]
 
-    def _vector(self, column: int) -> Floats:
-        return self._totals[column : column + 3] @ self._axes
+    @classmethod
+    def apart(
+        cls, tool: Geometry, pose: Floats, law: PenaltyLaw, closest: Proximity
+    ) -> "PreparedContact":
+        """With no force. It is unreliable if the two are in contact after all."""
+        return cls(tool, pose, law, closest, max(closest.distance - law.margin, 0.0), _NO_SPRINGS)
 
-    def _from_origin(self, grid_point: Floats) -> Floats:
-        offset: Floats = (grid_point - self._grid.to_grid[:3, 3]) @ self._axes * self._grid.cell
-        return offset
-
-    def closest_sample(self, names: tuple[str, str]) -> Proximity | None:
-        """None where the field cannot give both a distance and a direction."""
-        slope = self._vector(sampling.SLOPE)
-        distance = float(self._totals[sampling.LEAST]) * self._grid.cell
-        if self.triangle < 0 or distance <= 0 or not slope.any():
-            return None
-        normal = slope / np.linalg.norm(slope)
-        point = self._pose[:3, 3] + self._from_origin(self._totals[sampling.POINT : sampling.SLOPE])
-        triangle = int(self._surface.geometry.shape.owners[self.triangle])
-        on_body = point - distance * normal
-        return Proximity(
-            distance, on_body, point, normal, -1, triangle, *names, Status.APPROXIMATE, self._error
+    def feel(self, pose: Floats, twist: ArrayLike | None = None) -> Feel:
+        """At a rigid `pose`. `twist` is the velocity of its origin, then the angular velocity."""
+        pose = np.array(pose, np.float64, order="C")
+        if pose.shape != (4, 4):
+            raise ProximityError(f"a pose must have shape (4, 4), not {pose.shape}")
+        moving = _AT_REST if twist is None else as_twist(twist)
+        totals, samples = apply_law(*self._arguments, pose, moving)
+        area, depth, stiffness, moved = totals[out.AREA :].tolist()
+        if not moved < math.inf:
+            raise ProximityError("the pose is not finite (NaN or infinity)")
+        point, normal = totals[out.POINT : out.NORMAL], totals[out.NORMAL : out.AREA]
+        if depth > -math.inf and self._depth > -math.inf:
+            closer = min(max(depth - self._depth, -moved), moved)
+        else:
+            point, normal, closer = self._by_closest(pose, moved)
+            depth = min(self.law.margin - self.closest.distance + closer, 0.0)
+            stiffness = self.law.stiffness
+        return Feel(
+            totals[out.FORCE : out.TORQUE],
+            totals[out.TORQUE : out.POINT],
+            area,
+            self.closest.distance - closer,
+            moved,
+            moved <= self.reach,
+            self.reliable,
+            point,
+            normal,
+            depth,
+            stiffness,
+            self._springs,
+            samples,
         )
 
-    def wrench(self, law: PenaltyLaw, closest: Proximity) -> PenaltyWrench:
-        """The weighted mean of the samples' springs: the paper's equations 14 and 15."""
-        totals, cell = self._totals, self._grid.cell
-        result = no_wrench(self._pose, closest, self._sees_all(law, closest))
-        result.area = float(totals[sampling.AREA]) * cell**2
-        if totals[sampling.WEIGHT] > 0:
-            newtons = law.stiffness * cell / totals[sampling.WEIGHT]
-            result.force = newtons * self._vector(sampling.FORCE)
-            # The grid's axes may be left-handed, which would turn the kernel's cross products over.
-            twist = newtons * cell * np.linalg.det(self._axes) * self._vector(sampling.TORQUE)
-            result.torque = twist + np.cross(
-                self._from_origin(self._grid.body.mean(axis=0)), result.force
-            )
-        return result
+    def _by_closest(self, pose: Floats, moved: float) -> tuple[Floats, Floats, float]:
+        """With no sample near: the closest point, its way out, and how much nearer it has come."""
+        closest = self.closest
+        if closest.status is Status.BEYOND:
+            return pose[:3, 3], np.zeros(3), moved
+        point = placed(pose, self._nearest)
+        return point, -closest.normal, float((point - closest.point_a) @ closest.normal)
 
-    def _sees_all(self, law: PenaltyLaw, closest: Proximity) -> bool:
-        """Whether the contact is shallow. Past that the samples cancel, and then there are none."""
-        totals = self._totals
-        if closest.distance > 0:
-            return True
-        if np.ptp(self._grid.body, axis=0).min() < _CELLS_THICK:
-            return False
-        if closest.distance < 0 and self._surface.geometry.kind is not Kind.SHEET:
-            seen = max(totals[sampling.SEEN] * self._grid.cell - law.margin, 0.0)
-            return bool(-closest.distance <= seen / _SEEN_SHARE + self._error)
-        if not totals[sampling.PRESSURE]:
-            return closest.distance == 0 and self.triangle >= 0
-        net = np.linalg.norm(self._vector(sampling.NET_PUSH))
-        return bool(net >= _AGREEING_SHARE * totals[sampling.PRESSURE])
+    def wrench(self, pose: Floats, twist: ArrayLike | None = None) -> PenaltyWrench:
+        felt = self.feel(pose, twist)
+        origin = pose[:3, 3].copy()
+        return PenaltyWrench(
+            felt.force, felt.torque, origin, felt.area, self.reliable, self.closest
+        )

@@ -1,7 +1,11 @@
 """A rigid body's signed distance field, and the queries that it answers."""
 
+import logging
 import math
+from collections.abc import Callable
+from functools import cached_property
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,20 +13,35 @@ from numpy.typing import ArrayLike
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.build import build_grid, cached_grid
-from proximity_monitor.field.contact import Contact, no_wrench
+from proximity_monitor.field.build import BAND, build_grid, cached_grid
+from proximity_monitor.field.contact import REACH, PreparedContact
 from proximity_monitor.field.grid import BRICK, Grid, sample_error
+from proximity_monitor.field.placement import Placement
+from proximity_monitor.field.prepare import (
+    Depth,
+    Tissue,
+    as_velocities,
+    prepare_springs,
+    request_for,
+)
 from proximity_monitor.field.samplers import NumbaSampler, OpenclSampler
+from proximity_monitor.field.sampling import SAMPLE_RADIUS, SPACING, Request
+from proximity_monitor.field.skin import Skin, make_skin
 from proximity_monitor.field.surface import Surface
-from proximity_monitor.geometry.checks import as_points, as_pose
+from proximity_monitor.geometry.checks import as_length, as_points, as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.points import signed_distances
+from proximity_monitor.geometry.poses import inverted
 from proximity_monitor.geometry.shape import SIZE, Geometry, rigid_geometry
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Kind, PenaltyWrench, Proximity, Status
 
 _NAMES = ("a", "b")
 _IDENTITY = np.eye(4)
+_log = logging.getLogger(__name__)
+
+Sampler = NumbaSampler | OpenclSampler
+Answer = TypeVar("Answer")
 
 
 class DistanceField:
@@ -49,6 +68,7 @@ class DistanceField:
             raise ProximityError(f"a field's cell must be a positive length, not {cell!r}")
         self._device = choose_device(device)
         self._device_name = describe_device(device)
+        self._may_fall_back = device == "auto"
         self._mesh, self._geometry = mesh, rigid_geometry(mesh)
         if not self._geometry.shape.state[SIZE]:
             raise ProximityError("a mesh of zero size has distances, but no field")
@@ -60,18 +80,36 @@ class DistanceField:
         self._given_cell = None if cell is None else float(cell)
         self._dense, self._cache = bool(dense), cache
         self._margin = PenaltyLaw(margin=margin).margin
-        self._grid, self._sampler = self._build(self._margin)
-        self._wider = self._margin, self._grid, self._sampler
+        self._grid = self._build(self._margin)
+        self._wider = self._margin, self._grid
         """For laws with a larger margin. Its cell may be coarser, so nothing else uses it."""
+        self._samplers: dict[int, Sampler] = {}
+        self._on_device(self._grid, lambda _: None)
         self._solver: Solver | None = None
         self._last: tuple[Mesh, Surface] | None = None
 
-    def _build(self, margin: float) -> tuple[Grid, NumbaSampler | OpenclSampler]:
+    def _build(self, margin: float) -> Grid:
         build = cached_grid if self._cache else build_grid
-        grid = build(self._mesh, self._given_cell, float(margin), self._dense)
-        return grid, NumbaSampler(grid) if self._device is None else OpenclSampler(
-            grid, self._device
-        )
+        return build(self._mesh, self._given_cell, float(margin), self._dense)
+
+    @cached_property
+    def _skin(self) -> Skin:
+        return make_skin(self._geometry, self._grid)
+
+    def _on_device(self, grid: Grid, query: Callable[[Sampler], Answer]) -> Answer:
+        """With `auto`, a device that fails hands its work to the CPU for good."""
+        try:
+            if id(grid) not in self._samplers:
+                self._samplers[id(grid)] = (
+                    OpenclSampler(grid, self._device) if self._device else NumbaSampler(grid)
+                )
+            return query(self._samplers[id(grid)])
+        except ProximityError as error:
+            if not (self._device and self._may_fall_back):
+                raise
+            _log.warning("%s; this field now runs on the CPU", error)
+            self._device, self._device_name, self._samplers = None, describe_device("cpu"), {}
+            return self._on_device(grid, query)
 
     @property
     def mesh(self) -> Mesh:
@@ -102,7 +140,7 @@ class DistanceField:
             return np.empty(0)
         grid = self._grid
         in_grid = points @ grid.to_grid[:3, :3].T + grid.to_grid[:3, 3]
-        values = self.cell * self._sampler.interpolate(in_grid)
+        values = self.cell * self._on_device(grid, lambda sampler: sampler.interpolate(in_grid))
         beyond = np.isnan(values)
         if grid.by_opening.any():
             bricks = (
@@ -123,47 +161,79 @@ class DistanceField:
         """
         placed = _IDENTITY if pose is None else as_pose(pose)
         surface = self._surface_of(mesh)
-        contact = self._contact(placed, surface, _IDENTITY, self._margin)
+        placement, window = Placement(self._grid, placed, surface), self._margin / self.cell
+        # Any point this near has its sample in a stored brick, so the least value can be trusted.
+        request = Request(window + BAND - SAMPLE_RADIUS, window, SPACING)
+        values, triangle = self._on_device(
+            self._grid, lambda sampler: sampler.closest(surface, placement.for_device, request)
+        )
         has_caps = surface.geometry.shape.surface < len(surface.triangles)
         sample = (
             None
             if exact or self._grid.by_opening.any() or has_caps
-            else contact.closest_sample(_NAMES)
+            else placement.closest_sample(values, triangle, _NAMES)
         )
         # No sample shows that the body is buried, so the exact search always rules on overlap.
-        found = self._search(placed, surface, math.inf if sample is None else 0.0, contact.triangle)
+        found = self._search(placed, surface, math.inf if sample is None else 0.0, triangle)
         return sample if sample is not None and found.status is Status.BEYOND else found
 
-    def wrench(self, mesh: Mesh, law: PenaltyLaw, pose: ArrayLike | None = None) -> PenaltyWrench:
-        """What the field's body at `pose` feels from `mesh`, about its origin, in world axes."""
-        placed = _IDENTITY if pose is None else as_pose(pose)
-        surface = self._surface_of(mesh)
-        return self._wrench(
-            placed, surface, _IDENTITY, law, self._search(placed, surface, math.inf)
-        )
-
-    def _wrench(
+    def wrench(
         self,
-        pose: Floats,
-        surface: Surface,
-        surface_pose: Floats,
+        mesh: Mesh,
         law: PenaltyLaw,
-        closest: Proximity,
+        pose: ArrayLike | None = None,
+        *,
+        twist: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+        depth: Depth | None = None,
     ) -> PenaltyWrench:
+        """What the field's body at `pose` feels from `mesh`, about its origin, in world axes.
+
+        `twist` is the velocity of that origin and then the angular velocity. `velocities` are
+        those of the mesh: one for each vertex, or one for all. `depth(points)` may give the
+        depths and ways out of points inside the mesh, in place of the nearest surface's.
+        """
+        placed = _IDENTITY if pose is None else as_pose(pose)
+        contact = self._prepare(mesh, law, placed, reach=0.0, velocities=velocities, depth=depth)
+        return contact.wrench(placed, twist)
+
+    def _prepare(
+        self,
+        mesh: Mesh,
+        law: PenaltyLaw,
+        pose: ArrayLike | None = None,
+        *,
+        reach: float = REACH,
+        velocities: ArrayLike | None = None,
+        depth: Depth | None = None,
+    ) -> PreparedContact:
+        """All that `wrench` needs until some point of the body has moved by `reach`."""
         if not isinstance(law, PenaltyLaw):
             raise ProximityError(f"expected a PenaltyLaw, not {type(law).__name__}")
-        # In free space the force is exactly zero, whatever the field's error.
-        if closest.distance > law.margin:
-            return no_wrench(pose, closest, reliable=True)
-        return self._contact(pose, surface, surface_pose, law.margin).wrench(law, closest)
+        placed = _IDENTITY if pose is None else as_pose(pose)
+        surface = self._surface_of(mesh)
+        moving = as_velocities(velocities, len(mesh.vertices))
+        tissue = Tissue(surface, _IDENTITY, None, moving, depth)
+        closest = self._search(placed, surface, math.inf)
+        return self._contact(placed, tissue, law, closest, as_length(reach, "reach"))
 
     def _contact(
-        self, pose: Floats, surface: Surface, surface_pose: Floats, margin: float
-    ) -> Contact:
-        if margin > self._wider[0]:
-            self._wider = margin, *self._build(margin)
-        grid, sampler = self._wider[1:] if margin > self._margin else (self._grid, self._sampler)
-        return Contact(grid, sampler, pose, surface, surface_pose, margin)
+        self, pose: Floats, tissue: Tissue, law: PenaltyLaw, closest: Proximity, reach: float
+    ) -> PreparedContact:
+        if closest.distance > law.margin + reach:
+            return PreparedContact.apart(self._geometry, pose, law, closest)
+        if law.margin > self._wider[0]:
+            if self._wider[1] is not self._grid:
+                self._samplers.pop(id(self._wider[1]), None)
+            self._wider = law.margin, self._build(law.margin)
+        grid = self._wider[1] if law.margin > self._margin else self._grid
+        placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
+        request = request_for(grid, self._skin, law.margin + reach)
+        pieces = self._on_device(
+            grid, lambda sampler: sampler.gather(tissue.surface, placement.for_device, request)
+        )
+        springs = prepare_springs(placement, self._skin, tissue, pieces, request)
+        return PreparedContact(self._geometry, pose, law, closest, reach, springs)
 
     def _surface_of(self, mesh: Mesh) -> Surface:
         """Deforming anatomy comes as a new mesh each time, so keep what the last one shares."""

@@ -1,13 +1,15 @@
 """Runs the field's kernels, in numba or on an OpenCL device, behind one interface."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proximity_monitor.compute.opencl import Device
 from proximity_monitor.field import sampling
-from proximity_monitor.field.grid import BRICK, SIDE, Grid, interpolate
+from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid, interpolate
+from proximity_monitor.field.sampling import Request
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.results import Floats
 
@@ -23,31 +25,61 @@ _CONSTANTS: dict[str, object] = {
         if name.isupper()
     },
 }
-_TOTALS = np.dtype([("values", np.float32, sampling.TOTALS), ("triangle", np.int32)])
+_CLOSEST = np.dtype([("values", np.float32, sampling.CLOSEST_SIZE), ("triangle", np.int32)])
+_FIRST_ROOM = 1024
+_SORTING_DIRECTION = np.tile([1.0, np.e, np.pi], 3)
+
+
+class Pieces(NamedTuple):
+    """The parts of a surface that are near a field's body."""
+
+    corners: Floats32
+    """(k, 9), in grid coordinates."""
+    owners: NDArray[np.int32]
+    """(k,): the triangle that each is part of."""
+
+
+def _room_for(count: int) -> Pieces:
+    return Pieces(np.empty((count, 9), np.float32), np.empty(count, np.int32))
+
+
+def _in_order(pieces: Pieces) -> Pieces:
+    """The same on every run, whichever work-item found a piece first."""
+    order = np.lexsort((pieces.corners @ _SORTING_DIRECTION, pieces.owners))
+    return Pieces(pieces.corners[order], pieces.owners[order])
 
 
 class NumbaSampler:
     def __init__(self, grid: Grid) -> None:
-        self._grid = grid
+        self._grid, self._room = grid, _room_for(_FIRST_ROOM)
 
     def interpolate(self, points: Floats) -> Floats:
         return interpolate(self._grid, points)
 
-    def reduce(
-        self, surface: Surface, to_grid: Floats, margin: float, reach: float
-    ) -> tuple[Floats, int]:
-        return sampling.reduce_surface(
-            self._grid, surface.vertices, surface.triangles, surface.sides, to_grid, margin, reach
+    def closest(self, surface: Surface, to_grid: Floats, request: Request) -> tuple[Floats, int]:
+        """The closest sample, and its triangle or -1."""
+        return self._sample(surface, to_grid, request, _room_for(0))[:2]
+
+    def gather(self, surface: Surface, to_grid: Floats, request: Request) -> Pieces:
+        while (kept := self._sample(surface, to_grid, request, self._room)[2]) > len(self._room[0]):
+            self._room = _room_for(2 * kept)
+        return _in_order(Pieces(self._room.corners[:kept], self._room.owners[:kept]))
+
+    def _sample(
+        self, surface: Surface, to_grid: Floats, request: Request, room: Pieces
+    ) -> tuple[Floats, int, int]:
+        return sampling.sample_surface(
+            self._grid, surface.vertices, surface.triangles, to_grid, request, *room
         )
 
 
 class OpenclSampler:
-    """The grid stays on the device. A query sends a transform, and reads one set of totals back."""
+    """The grid stays on the device. A query sends a transform, and reads back only what is near."""
 
     def __init__(self, grid: Grid, device: Device) -> None:
         self._device = device
         with device.reporting():
-            self._interpolate, self._sample, self._merge = kernels = [
+            self._interpolate, self._sample_surface, self._merge = kernels = [
                 device.kernel(_SOURCE, name, _CONSTANTS)
                 for name in ("interpolate", "sample_surface", "merge_groups")
             ]
@@ -58,8 +90,14 @@ class OpenclSampler:
                 np.array([*grid.table.shape, 0], np.int32),
                 np.pad(grid.body, ((0, 0), (0, 1))).astype(np.float32),
             )
-            self._partial = device.allocate(_TOTALS.itemsize)
-            self._result = device.allocate(_TOTALS.itemsize)
+            self._partial = device.allocate(_CLOSEST.itemsize)
+            self._result = device.allocate(_CLOSEST.itemsize)
+            self._kept = device.allocate(4)
+            self._make_room(_FIRST_ROOM)
+
+    def _make_room(self, count: int) -> None:
+        self._pieces = [self._device.allocate(array.nbytes) for array in _room_for(count)]
+        self._room = count
 
     def _launch(self, kernel: Any, groups: int, *arguments: object) -> None:
         device, size = self._device, self.group_size
@@ -77,36 +115,56 @@ class OpenclSampler:
             device.cl.enqueue_copy(device.queue, values, result)
         return values.astype(np.float64)
 
-    def reduce(
-        self, surface: Surface, to_grid: Floats, margin: float, reach: float
-    ) -> tuple[Floats, int]:
-        device, count, totals = self._device, len(surface.triangles), np.empty(1, _TOTALS)
-        groups = -(-count // (self.group_size * _TRIANGLES_PER_ITEM))
+    def closest(self, surface: Surface, to_grid: Floats, request: Request) -> tuple[Floats, int]:
+        device, closest = self._device, np.empty(1, _CLOSEST)
         with device.reporting():
-            if self._partial.size < groups * _TOTALS.itemsize:
-                self._partial = device.allocate(groups * _TOTALS.itemsize)
-            shared = device.cl.LocalMemory(self.group_size * _TOTALS.itemsize)
-            self._launch(
-                self._sample,
-                groups,
-                *self._grid,
-                *surface.buffers(device),
-                np.uint32(count),
-                to_grid[:3].astype(np.float32),
-                np.float32(margin),
-                np.float32(reach),
-                device.cl.LocalMemory(4 * self.group_size),
-                shared,
-                self._partial,
-            )
-            self._launch(
-                self._merge,
-                1,
-                self._partial,
-                np.uint32(groups),
-                np.float32(reach),
-                shared,
-                self._result,
-            )
-            device.cl.enqueue_copy(device.queue, totals, self._result)
-        return totals["values"][0].astype(np.float64), int(totals["triangle"][0])
+            groups = np.uint32(self._sample(surface, to_grid, request, room=0))
+            reach, shared = np.float32(request.reach), self._shared(_CLOSEST.itemsize)
+            self._launch(self._merge, 1, self._partial, groups, reach, shared, self._result)
+            device.cl.enqueue_copy(device.queue, closest, self._result)
+        return closest["values"][0].astype(np.float64), int(closest["triangle"][0])
+
+    def gather(self, surface: Surface, to_grid: Floats, request: Request) -> Pieces:
+        device = self._device
+        with device.reporting():
+            while (kept := self._count_kept(surface, to_grid, request)) > self._room:
+                self._make_room(2 * kept)
+            pieces = _room_for(kept)
+            for array, buffer in zip(pieces, self._pieces, strict=True):
+                if kept:
+                    device.cl.enqueue_copy(device.queue, array, buffer)
+        return _in_order(pieces)
+
+    def _count_kept(self, surface: Surface, to_grid: Floats, request: Request) -> int:
+        device, kept = self._device, np.zeros(1, np.uint32)
+        device.cl.enqueue_copy(device.queue, self._kept, kept)
+        self._sample(surface, to_grid, request, self._room)
+        device.cl.enqueue_copy(device.queue, kept, self._kept)
+        return int(kept[0])
+
+    def _shared(self, size: int) -> Any:
+        """Local memory of `size` bytes for each work-item."""
+        return self._device.cl.LocalMemory(self.group_size * size)
+
+    def _sample(self, surface: Surface, to_grid: Floats, request: Request, room: int) -> int:
+        """Start the kernel, and return its number of work-groups."""
+        count = len(surface.triangles)
+        groups = -(-count // (self.group_size * _TRIANGLES_PER_ITEM))
+        if self._partial.size < groups * _CLOSEST.itemsize:
+            self._partial = self._device.allocate(groups * _CLOSEST.itemsize)
+        self._launch(
+            self._sample_surface,
+            groups,
+            *self._grid,
+            *surface.buffers(self._device),
+            np.uint32(count),
+            to_grid[:3].astype(np.float32),
+            *map(np.float32, request),
+            np.uint32(room),
+            self._kept,
+            *self._pieces,
+            self._shared(4),
+            self._shared(_CLOSEST.itemsize),
+            self._partial,
+        )
+        return groups

@@ -2,7 +2,7 @@
  *
  * grid.py and sampling.py describe the method and define the upper-case constants.
  * Lengths are in cells. Work-groups may have any size that is a power of two; the samples are the
- * same for all, and sums are taken in a fixed order, so a query repeats bit for bit.
+ * same for all. Only the order of the kept pieces varies, and the host sorts those.
  */
 
 typedef struct {
@@ -23,9 +23,17 @@ typedef struct {
 } Reading;
 
 typedef struct {
-    float values[TOTALS];
-    int triangle; /* of the closest sample, or -1 */
-} Totals;
+    float values[CLOSEST_SIZE];
+    int triangle; /* or -1 */
+} Closest;
+
+typedef struct {
+    float window, spacing;
+    uint room; /* pieces beyond this many are only counted */
+    volatile __global uint *count;
+    __global float *corners;
+    __global int *owners;
+} Kept;
 
 static Reading look_up(const Grid *grid, float3 point)
 {
@@ -72,8 +80,6 @@ __kernel void interpolate(__global const int *table, __global const float *value
 
 static float squared(float3 v) { return dot(v, v); }
 
-static float3 unit(float3 v) { return squared(v) > 1e-30f ? v / sqrt(squared(v)) : (float3)(0.0f); }
-
 static float3 in_grid(Transform to_grid, float3 vertex)
 {
     const float4 point = (float4)(vertex, 1.0f);
@@ -116,66 +122,59 @@ static Piece half_of(Piece t, bool second)
     return part;
 }
 
-static Totals no_samples(float reach)
+static Closest no_samples(float reach)
 {
-    Totals totals;
-    for (int column = 0; column < TOTALS; column++)
-        totals.values[column] = column == LEAST ? reach : 0.0f;
-    totals.triangle = -1;
-    return totals;
+    Closest closest;
+    for (int column = 0; column < CLOSEST_SIZE; column++)
+        closest.values[column] = column == LEAST ? reach : 0.0f;
+    closest.triangle = -1;
+    return closest;
 }
 
-static void accumulate(Totals *totals, int column, float3 v)
-{
-    vstore3(vload3(0, totals->values + column) + v, 0, totals->values + column);
-}
-
-static void add_contact(Totals *totals, Piece t, char side, float3 arm, float depth, float3 slope)
-{
-    const float3 normal = cross(t.b - t.a, t.c - t.a), push = -depth * unit(slope);
-    const float area = 0.5f * sqrt(squared(normal)), toward = -dot(unit(normal), slope);
-    const float facing = side == TWO_SIDED ? fabs(toward) : fmax(side * toward, 0.0f);
-    const float weight = area * facing * facing;
-    accumulate(totals, FORCE, weight * push);
-    accumulate(totals, TORQUE, weight * cross(arm, push));
-    accumulate(totals, NET_PUSH, area * push);
-    totals->values[WEIGHT] += weight;
-    totals->values[AREA] += area;
-    totals->values[PRESSURE] += area * depth;
-    totals->values[SEEN] = fmax(totals->values[SEEN], facing * depth);
-}
-
-/* Read the field at a piece's centre. Returns whether the piece needs a closer look. */
-static bool probe(const Grid *grid, Piece t, int triangle, float margin, Totals *totals,
-                  Reading *reading)
+/* Read the field at a piece's centre. Returns how near any of the piece may be. */
+static float probe(const Grid *grid, Piece t, int triangle, Closest *closest)
 {
     const float3 centre = centroid(t);
-    *reading = look_up(grid, centre);
-    if (reading->stored && reading->value < totals->values[LEAST]) {
-        totals->values[LEAST] = reading->value;
-        vstore3(centre, 0, totals->values + POINT);
-        vstore3(reading->slope, 0, totals->values + SLOPE);
-        totals->triangle = triangle;
+    const Reading reading = look_up(grid, centre);
+    if (reading.stored && reading.value < closest->values[LEAST]) {
+        closest->values[LEAST] = reading.value;
+        vstore3(centre, 0, closest->values + POINT);
+        vstore3(reading.slope, 0, closest->values + SLOPE);
+        closest->triangle = triangle;
     }
-    const float radius =
-        sqrt(fmax(squared(t.a - centre), fmax(squared(t.b - centre), squared(t.c - centre))));
-    return reading->value - radius
-           < fmax(margin + 2.0f * SLACK, totals->values[LEAST] - SAMPLE_RADIUS);
+    return reading.value
+           - sqrt(fmax(squared(t.a - centre), fmax(squared(t.b - centre), squared(t.c - centre))));
 }
 
-static bool is_sample(Piece longest_edge_first)
+static bool matters(float nearest, const Kept *kept, const Closest *closest)
 {
-    return squared(longest_edge_first.b - longest_edge_first.a) <= SPACING * SPACING;
+    return nearest < fmax(kept->window + 2.0f * SLACK, closest->values[LEAST] - SAMPLE_RADIUS);
+}
+
+static bool is_sample(Piece longest_edge_first, const Kept *kept)
+{
+    return squared(longest_edge_first.b - longest_edge_first.a) <= kept->spacing * kept->spacing;
+}
+
+static void keep(const Kept *kept, Piece t, int triangle)
+{
+    const uint place = atomic_inc(kept->count);
+    if (place >= kept->room)
+        return;
+    kept->owners[place] = triangle;
+    vstore3(t.a, 3 * place, kept->corners);
+    vstore3(t.b, 3 * place + 1, kept->corners);
+    vstore3(t.c, 3 * place + 2, kept->corners);
 }
 
 /* This work-item's share of a triangle: the bits of its number choose the first halves. */
-static void sample_share(const Grid *grid, Piece piece, int triangle, char side, float margin,
-                         Totals *totals)
+static void sample_share(const Grid *grid, Piece piece, int triangle, const Kept *kept,
+                         Closest *closest)
 {
     uint path = get_local_id(0);
     for (uint sharers = get_local_size(0); sharers > 1; sharers /= 2, path /= 2) {
         piece = longest_first(piece);
-        if (is_sample(piece))
+        if (is_sample(piece, kept))
             break;
         piece = half_of(piece, path & 1);
     }
@@ -184,13 +183,12 @@ static void sample_share(const Grid *grid, Piece piece, int triangle, char side,
 
     Piece stack[MAX_HALVINGS];
     for (int waiting = 0;; piece = stack[--waiting]) {
-        Reading reading;
-        while (probe(grid, piece, triangle, margin, totals, &reading)) {
+        float nearest;
+        while (matters(nearest = probe(grid, piece, triangle, closest), kept, closest)) {
             piece = longest_first(piece);
-            if (is_sample(piece) || waiting == MAX_HALVINGS) {
-                const float3 arm = centroid(piece) - 0.5f * (grid->low + grid->high);
-                if (reading.stored && reading.value < margin && side)
-                    add_contact(totals, piece, side, arm, margin - reading.value, reading.slope);
+            if (is_sample(piece, kept) || waiting == MAX_HALVINGS) {
+                if (nearest < kept->window && kept->room)
+                    keep(kept, piece, triangle);
                 break;
             }
             stack[waiting++] = half_of(piece, true);
@@ -201,73 +199,66 @@ static void sample_share(const Grid *grid, Piece piece, int triangle, char side,
     }
 }
 
-static Totals merged(Totals a, Totals b)
-{
-    for (int column = 0; column < SEEN; column++)
-        a.values[column] += b.values[column];
-    a.values[SEEN] = fmax(a.values[SEEN], b.values[SEEN]);
-    if (b.values[LEAST] < a.values[LEAST]) {
-        for (int column = LEAST; column < TOTALS; column++)
-            a.values[column] = b.values[column];
-        a.triangle = b.triangle;
-    }
-    return a;
-}
+static Closest closer(Closest a, Closest b) { return b.values[LEAST] < a.values[LEAST] ? b : a; }
 
-/* Merge the totals of the group's work-items into the group's row of `result`. */
-static void reduce_group(Totals own, __local Totals *shared, __global Totals *result)
+/* Put the closest sample of the group's work-items into the group's row of `result`. */
+static void reduce_group(Closest own, __local Closest *shared, __global Closest *result)
 {
     const size_t item = get_local_id(0);
     shared[item] = own;
     for (size_t stride = get_local_size(0) / 2; stride > 0; stride /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < stride)
-            shared[item] = merged(shared[item], shared[item + stride]);
+            shared[item] = closer(shared[item], shared[item + stride]);
     }
     if (item == 0)
         result[get_group_id(0)] = shared[0];
 }
 
-/* Each work-item rejects or keeps TRIANGLES_PER_ITEM triangles. Few are kept, and each of those
+/* Each work-item rejects or passes TRIANGLES_PER_ITEM triangles. Few pass, and each of those
  * may hold thousands of samples, so the whole group then shares the work of each. */
 __kernel void sample_surface(__global const int *table, __global const float *values, int4 bricks,
                              float8 body, __global const float *vertices,
-                             __global const uint *triangles, __global const char *sides, uint count,
-                             Transform to_grid, float margin, float reach, __local uint *kept,
-                             __local Totals *shared, __global Totals *partial)
+                             __global const uint *triangles, uint count, Transform to_grid,
+                             float reach, float window, float spacing, uint room,
+                             volatile __global uint *kept_count, __global float *corners,
+                             __global int *owners, __local uint *passed, __local Closest *shared,
+                             __global Closest *partial)
 {
     const Grid grid = {table, values, bricks.xyz, body.s012, body.s456};
+    const Kept kept = {window, spacing, room, kept_count, corners, owners};
     const uint item = get_local_id(0), size = get_local_size(0);
     const uint first = get_group_id(0) * size * TRIANGLES_PER_ITEM;
-    Totals totals = no_samples(reach);
+    Closest closest = no_samples(reach);
     uint mask = 0;
     for (uint turn = 0; turn < TRIANGLES_PER_ITEM; turn++) {
         const uint index = first + turn * size + item;
-        Reading reading;
-        if (index < count && probe(&grid, triangle_at(vertices, triangles, index, to_grid), index,
-                                   margin, &totals, &reading))
+        if (index >= count)
+            break;
+        const Piece whole = triangle_at(vertices, triangles, index, to_grid);
+        if (matters(probe(&grid, whole, index, &closest), &kept, &closest))
             mask |= 1u << turn;
     }
-    kept[item] = mask;
+    passed[item] = mask;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (uint owner = 0; owner < size; owner++) {
-        for (uint turn = 0, rest = kept[owner]; rest; turn++, rest /= 2) {
+        for (uint turn = 0, rest = passed[owner]; rest; turn++, rest /= 2) {
             const uint index = first + turn * size + owner;
             if (rest & 1)
-                sample_share(&grid, triangle_at(vertices, triangles, index, to_grid), index,
-                             sides[index], margin, &totals);
+                sample_share(&grid, triangle_at(vertices, triangles, index, to_grid), index, &kept,
+                             &closest);
         }
     }
-    reduce_group(totals, shared, partial);
+    reduce_group(closest, shared, partial);
 }
 
-/* One work-group, so that only one set of totals goes back to the host. */
-__kernel void merge_groups(__global const Totals *partial, uint count, float reach,
-                           __local Totals *shared, __global Totals *result)
+/* One work-group, so that only one sample goes back to the host. */
+__kernel void merge_groups(__global const Closest *partial, uint count, float reach,
+                           __local Closest *shared, __global Closest *result)
 {
-    Totals totals = no_samples(reach);
+    Closest closest = no_samples(reach);
     for (uint index = get_local_id(0); index < count; index += get_local_size(0))
-        totals = merged(totals, partial[index]);
-    reduce_group(totals, shared, result);
+        closest = closer(closest, partial[index]);
+    reduce_group(closest, shared, result);
 }

@@ -1,4 +1,4 @@
-"""Samples a surface in a field and reduces the samples to a closest point and a wrench.
+"""Samples a surface in a field for its closest sample and its pieces near the body.
 
 This is Morvan, Reimers and Samset, "High Performance GPU-based Proximity Queries using Distance
 Fields", sections 3.2 to 3.4, in numba. `sampling.cl` does the same on an OpenCL device.
@@ -6,10 +6,9 @@ Fields", sections 3.2 to 3.4, in numba. `sampling.cl` does the same on an OpenCL
 The paper rasterises the surface from three sides. Here each triangle is halved along its longest
 edge until it is about a cell long, and each piece is one sample with its own area. That follows
 any deformation, and a piece that the field proves far is rejected whole, as by the paper's early Z.
-
-A sample counts by the area that it turns toward the body's nearest face. So a punch's side walls
-do not dilute its force, and a sample that has passed the middle of a thin tool does not pull.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,6 @@ from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.field.grid import Floats32, Grid, look_up
 from proximity_monitor.geometry.triangles import (
     Triangle,
-    area_normal,
     centroid,
     farthest_corner,
     halves,
@@ -26,25 +24,11 @@ from proximity_monitor.geometry.triangles import (
     triangle_at,
     turned,
 )
-from proximity_monitor.geometry.vectors import (
-    Vec,
-    add,
-    cross,
-    dot,
-    norm,
-    row,
-    row_at,
-    scale,
-    squared_distance,
-    store,
-    sub,
-    transform_of,
-    unit,
-)
+from proximity_monitor.geometry.vectors import row_at, squared_distance, store, transform_of
 from proximity_monitor.results import Floats, Indices
 
 SPACING = 1.5003
-"""A sample's longest edge, in cells. Not round, so that made shapes do not land on the limit."""
+"""The finest samples' longest edge, in cells. Not round, so that made shapes miss the limit."""
 SAMPLE_RADIUS = SPACING * 2 / 3
 """No point of a surface is farther from its sample."""
 LONGER = 1.001
@@ -53,17 +37,19 @@ MAX_HALVINGS = 56
 SLACK = 0.9
 """Cells by which the field may overstate a distance: see `sample_error`."""
 
-# The reduction, in grid coordinates. All before SEEN are sums over the samples in contact.
-FORCE, TORQUE, WEIGHT, AREA, PRESSURE, NET_PUSH = 0, 3, 6, 7, 8, 9
-"""Weighted push and its moment about the body's middle; weight; area; and by area, the depth
-and the push, which cancels in part when a surface surrounds the body."""
-SEEN = 12
-"""The greatest depth at which a sample still faces the body."""
-LEAST, POINT, SLOPE, TOTALS = 13, 14, 17, 20
-"""The closest sample's value, place and slope."""
+LEAST, POINT, SLOPE, CLOSEST_SIZE = 0, 1, 4, 7
+"""The closest sample's value, place and slope, in grid coordinates."""
 
-TWO_SIDED = 2
-"""Among a surface's `sides`, where 1 and -1 say which way a triangle faces free space."""
+
+class Request(NamedTuple):
+    """What to look for, in cells."""
+
+    reach: float
+    """The closest sample counts only if it is nearer than this."""
+    window: float
+    """Pieces that come this near are halved to the end, and are kept."""
+    spacing: float
+    """The longest edge of such a piece."""
 
 
 @inline
@@ -76,68 +62,48 @@ def _longest_first(t: Triangle) -> tuple[Triangle, float]:
     return best, longest
 
 
-@inline
-def _accumulate(totals: Floats, column: int, v: Vec) -> None:
-    for axis in range(3):
-        totals[column + axis] += v[axis]
-
-
-@inline
-def _add_contact(
-    totals: Floats, t: Triangle, side: int, arm: Vec, depth: float, slope: Vec
-) -> None:
-    normal = area_normal(t)
-    area, facing = 0.5 * norm(normal), -dot(unit(normal), slope)
-    facing = abs(facing) if side == TWO_SIDED else max(side * facing, 0.0)
-    push = scale(unit(slope), -depth)
-    weight = area * facing * facing
-    _accumulate(totals, FORCE, scale(push, weight))
-    _accumulate(totals, TORQUE, scale(cross(arm, push), weight))
-    _accumulate(totals, NET_PUSH, scale(push, area))
-    totals[WEIGHT] += weight
-    totals[AREA] += area
-    totals[PRESSURE] += area * depth
-    totals[SEEN] = max(totals[SEEN], facing * depth)
-
-
 @kernel
-def reduce_surface(
+def sample_surface(
     grid: Grid,
     vertices: Floats32,
     triangles: Indices,
-    sides: NDArray[np.int8],
     to_grid: Floats,
-    margin: float,
-    reach: float,
-) -> tuple[Floats, int]:
-    """The totals, and the closest sample's triangle, or -1 if none is within `reach` cells."""
-    totals, closest = np.zeros(TOTALS), -1
-    totals[LEAST] = reach
+    request: Request,
+    corners: Floats32,
+    owners: NDArray[np.int32],
+) -> tuple[Floats, int, int]:
+    """The closest sample, its triangle or -1, and the number of pieces kept.
+
+    As many of those as fit go into `corners`, (k, 9), and their triangles into `owners`, (k,).
+    """
+    closest, triangle, kept = np.zeros(CLOSEST_SIZE), -1, 0
+    closest[LEAST] = request.reach
     transform = transform_of(to_grid)
-    middle = scale(add(row(grid.body, 0), row(grid.body, 1)), 0.5)
     stack = np.empty((MAX_HALVINGS, 9))
     for index in range(len(triangles)):
         piece, waiting = moved(transform, triangle_at(vertices, triangles, index)), 0
         while True:
             centre = centroid(piece)
             stored, value, slope = look_up(grid, centre)
-            if stored and value < totals[LEAST]:
-                totals[LEAST], closest = value, index
+            if stored and value < closest[LEAST]:
+                closest[LEAST], triangle = value, index
                 for axis in range(3):
-                    totals[POINT + axis], totals[SLOPE + axis] = centre[axis], slope[axis]
+                    closest[POINT + axis], closest[SLOPE + axis] = centre[axis], slope[axis]
             nearest = value - farthest_corner(piece, centre)
-            if nearest < max(margin + 2.0 * SLACK, totals[LEAST] - SAMPLE_RADIUS):
+            if nearest < max(request.window + 2.0 * SLACK, closest[LEAST] - SAMPLE_RADIUS):
                 piece, longest = _longest_first(piece)
-                if longest > SPACING * SPACING and waiting < MAX_HALVINGS:
+                if longest > request.spacing**2 and waiting < MAX_HALVINGS:
                     piece, later = halves(piece)
                     for corner in range(3):
                         store(stack, waiting, 3 * corner, later[corner])
                     waiting += 1
                     continue
-                if stored and value < margin and sides[index]:
-                    _add_contact(
-                        totals, piece, sides[index], sub(centre, middle), margin - value, slope
-                    )
+                if nearest < request.window:
+                    if kept < len(owners):
+                        owners[kept] = index
+                        for corner in range(3):
+                            store(corners, kept, 3 * corner, piece[corner])
+                    kept += 1
             if not waiting:
                 break
             waiting -= 1
@@ -146,4 +112,4 @@ def reduce_surface(
                 row_at(stack, waiting, 3),
                 row_at(stack, waiting, 6),
             )
-    return totals, closest
+    return closest, triangle, kept

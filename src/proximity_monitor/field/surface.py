@@ -3,12 +3,16 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from proximity_monitor.compute.opencl import Device
-from proximity_monitor.field.sampling import TWO_SIDED
 from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.geometry.shells import part_volumes
 from proximity_monitor.geometry.topology import ENCLOSED, EXCLUDED, NO_INSIDE
+
+Sides = NDArray[np.int8]
+"""For each triangle: 1 or -1, by which way it faces free space; TWO_SIDED; or 0 for a repeat."""
+TWO_SIDED = 2
 
 
 class Surface:
@@ -18,13 +22,13 @@ class Surface:
         self.geometry = geometry
         self._revision, self._outward = -1, 0
         self.triangles = np.empty((0, 3), np.uint32)
-        self._fixed_buffers: tuple[Any, Any] | None = None
+        self._triangle_buffer: Any = None
         self._vertex_buffer: Any = None
 
     def refresh(self) -> None:
         shape = self.geometry.shape
         if self.triangles is not shape.triangles:
-            self.triangles, self._fixed_buffers, self._outward = shape.triangles, None, 0
+            self.triangles, self._triangle_buffer, self._outward = shape.triangles, None, 0
         if self._revision != self.geometry.revision:
             self._revision, self._vertex_buffer = self.geometry.revision, None
             # Measured from one of them, float32 vertices are as good far from the origin as near.
@@ -41,12 +45,13 @@ class Surface:
             outward = 1 if (volume >= 0) == (shape.rule == ENCLOSED) else -1
         if outward != self._outward:
             sides = TWO_SIDED * abs(signs) if shape.rule == NO_INSIDE else outward * signs
-            self.sides, self._outward, self._fixed_buffers = sides.astype(np.int8), outward, None
+            self.sides: Sides = sides.astype(np.int8)
+            self._outward = outward
 
-    def buffers(self, device: Device) -> tuple[Any, Any, Any]:
-        """The vertices, triangles and sides on `device`."""
-        if self._fixed_buffers is None:
-            self._fixed_buffers = device.upload(self.triangles), device.upload(self.sides)
+    def buffers(self, device: Device) -> tuple[Any, Any]:
+        """The vertices and triangles on `device`."""
+        if self._triangle_buffer is None:
+            self._triangle_buffer = device.upload(self.triangles)
         if self._vertex_buffer is None:
             self._vertex_buffer = device.upload(self.vertices)
-        return self._vertex_buffer, *self._fixed_buffers
+        return self._vertex_buffer, self._triangle_buffer

@@ -1,0 +1,157 @@
+"""Finds where a tool entered a surface, so that it is sent back there and not out of the far side.
+
+Past the middle of a thin organ, or through a sheet, the nearest way out is onward. But where a
+surface cuts clean through the tool, the tool can leave only by drawing all that is behind the cut
+back through it. Of the cuts through one part, the entry is the one with the least behind it.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.field.grid import Grid, look_up
+from proximity_monitor.field.rows import AREA, BOTH_SIDES, NORMAL, PLACE, ramp
+from proximity_monitor.geometry.vectors import (
+    ZERO,
+    Transform,
+    Vec,
+    apply,
+    dot,
+    greater,
+    norm,
+    row,
+    row_at,
+    scale,
+    squared_distance,
+    step,
+    store,
+    sub,
+    transform_of,
+    unit,
+    unrotate,
+)
+from proximity_monitor.results import Floats
+
+RIM = 1.5
+"""Cells around the tool that count as part of a cut, so that a sharp tip's has some pieces."""
+_SOLID = 1.0
+"""Cells around the tool that a path through it may use, for the field's error."""
+_CLOSED, _OPEN = 0.2, 0.4
+"""How much of the field's slope along a cut is left uncancelled if the surface passes clean
+through the tool, and if it only pokes into it, as an edge or a spike does."""
+_FLAT, _ROUND = 0.75, 0.55
+"""The mean squared cosine between a cut's normals and its entry's. It is a half for a vessel that
+runs through the tool, which then has pierced nothing."""
+_CANDIDATES, _PROBES, _SHUFFLE = 24, 512, 1_000_003
+_BEHIND = 6
+"""The columns of an entry are PLACE and NORMAL, and then how much of the tool is behind it."""
+
+
+@inner
+def joined(grid: Grid, to_grid: Transform, start: Vec, end: Vec) -> bool:
+    """Whether the straight path between two points stays within the tool."""
+    origin = apply(to_grid, start)
+    path = sub(apply(to_grid, end), origin)
+    way, gone = unit(path), _SOLID
+    while gone < norm(path):
+        _, value, _ = look_up(grid, step(origin, way, gone))
+        if value > _SOLID:
+            return False
+        gone += _SOLID + greater(-value, 0.0)
+    return True
+
+
+@inline
+def depth_behind(entries: Floats, entry: int, point: Vec) -> float:
+    return dot(sub(row_at(entries, entry, PLACE), point), row_at(entries, entry, NORMAL))
+
+
+@inline
+def nearest_entry(entries: Floats, point: Vec) -> int:
+    """Among those that `point` is behind; -1 for none."""
+    found, least = -1, math.inf
+    for entry in range(len(entries)):
+        squared = squared_distance(point, row_at(entries, entry, PLACE))
+        if squared < least and depth_behind(entries, entry, point) > 0.0:
+            found, least = entry, squared
+    return found
+
+
+@inner
+def _most_behind(
+    grid: Grid, to_grid: Transform, entries: Floats, entry: int, centres: Floats
+) -> float:
+    most = 0.0
+    for probe in range(min(len(centres), _PROBES)):
+        # Shuffled, few points are the deepest so far, and only those need a path.
+        point = row(centres, probe * _SHUFFLE % len(centres))
+        depth = depth_behind(entries, entry, point)
+        if depth > most and joined(grid, to_grid, point, row_at(entries, entry, PLACE)):
+            most = depth
+    return most
+
+
+@inner
+def _is_overruled(grid: Grid, to_grid: Transform, entries: Floats, entry: int) -> bool:
+    """Whether this place goes back through another cut, with less behind it."""
+    place = row_at(entries, entry, PLACE)
+    for other in range(len(entries)):
+        if (
+            entries[other, _BEHIND] < entries[entry, _BEHIND]
+            and depth_behind(entries, other, place) > -0.1 * grid.cell
+            and joined(grid, to_grid, place, row_at(entries, other, PLACE))
+        ):
+            return True
+    return False
+
+
+@inner
+def _flatness(pieces: Floats, cut: NDArray[np.int64], normal: Vec) -> float:
+    agreeing, total = 0.0, 0.0
+    for index in cut:
+        agreeing += pieces[index, AREA] * dot(row_at(pieces, index, NORMAL), normal) ** 2
+        total += pieces[index, AREA]
+    return ramp(agreeing / total, _ROUND, _FLAT)
+
+
+@kernel
+def find_entries(
+    grid: Grid, to_grid: Floats, pieces: Floats, centres: Floats
+) -> tuple[Floats, float]:
+    """The entries among the tissue's rows, and from 0 to 1 how cleanly they cut the tool.
+
+    `centres` are those of the tool's patches. All is in the tissue's frame.
+    """
+    transform, cut = transform_of(to_grid), np.empty(len(pieces), np.int64)
+    count, total, along = 0, 0.0, ZERO
+    for index in range(len(pieces)):
+        stored, value, slope = look_up(grid, apply(transform, row_at(pieces, index, PLACE)))
+        if stored and value < RIM:
+            slope, normal = unit(unrotate(transform[0], slope)), row_at(pieces, index, NORMAL)
+            weight = pieces[index, AREA] * (RIM - value)
+            total += weight
+            along = step(along, step(slope, normal, -dot(slope, normal)), weight)
+            if value < _SOLID:
+                cut[count] = index
+                count += 1
+    cleanness = ramp(norm(along) / total, _OPEN, _CLOSED) if count else 0.0
+    chosen = min(count, _CANDIDATES) if cleanness else 0
+    sides = 2 if chosen and pieces[cut[0], BOTH_SIDES] else 1
+    entries = np.empty((chosen * sides, _BEHIND + 1))
+    for entry in range(len(entries)):
+        index = cut[entry // sides * count // chosen]
+        store(entries, entry, PLACE, row_at(pieces, index, PLACE))
+        side = -1.0 if entry % sides else 1.0
+        store(entries, entry, NORMAL, scale(row_at(pieces, index, NORMAL), side))
+        entries[entry, _BEHIND] = _most_behind(grid, transform, entries, entry, centres)
+    standing, left, flatness = np.empty((len(entries), _BEHIND)), 0, 0.0
+    for entry in range(len(entries)):
+        if not _is_overruled(grid, transform, entries, entry):
+            for column in range(_BEHIND):
+                standing[left, column] = entries[entry, column]
+            left += 1
+            normal = row_at(entries, entry, NORMAL)
+            flatness = greater(flatness, _flatness(pieces, cut[:count], normal))
+    return standing[:left], cleanness * flatness
