@@ -22,7 +22,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.reports import Report
 from proximity_monitor.replay.bag_writer import BagWriter
-from proximity_monitor.replay.typestore import OURS, header, message_type, sequence
+from proximity_monitor.replay.typestore import OURS, header, message_type, sequence, typestore
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.outgoing import Encoder
@@ -54,6 +54,7 @@ def replay_command(folder: Path) -> str:
 def recorded(folder: Path, procedure: Script, device: str) -> Iterator[BagWriter]:
     """Yield the bag. Ctrl-C keeps what it holds by then; an error leaves nothing."""
     check_folder(folder)
+    typestore()  # Slow to load, which would otherwise stall the procedure's first step.
     interrupted = False
     with BagWriter(folder / _BAG) as bag:
         try:
