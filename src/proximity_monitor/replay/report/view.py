@@ -59,7 +59,7 @@ def scene(moment: Moment, structures: Mapping[str, StructureResult]) -> Scene:
     traces: list[dict[str, Any]] = []
     anatomy, links, others = [], [], []
     for index, body in enumerate(bodies):
-        trace = _surface(body)
+        trace = surface(body)
         if body.is_structure:
             known = structures.get(body.name)
             scale = _scale(body, known.figures if known else None)
@@ -81,7 +81,8 @@ def scene(moment: Moment, structures: Mapping[str, StructureResult]) -> Scene:
     return Scene({"data": traces, **_framing(moment, bodies)}, anatomy + links, is_thinned)
 
 
-def _surface(body: PlacedBody) -> dict[str, Any]:
+def surface(body: PlacedBody) -> dict[str, Any]:
+    """A body as a trace, in millimetres, with no colour yet."""
     index_type = "u2" if len(body.vertices) <= 2**16 else "u4"
     return {
         "type": "mesh3d",
@@ -190,3 +191,6 @@ def _directions(moment: Moment, link: Floats | None, structure: Floats) -> tuple
 def _first_direction(*vectors: Floats) -> Floats:
     """The first that has a length, scaled to 1."""
     return next(v / length for v in vectors if (length := float(np.linalg.norm(v))) > 1e-9)
+
+
+_surface = surface
