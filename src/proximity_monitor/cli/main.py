@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from proximity_monitor import __version__
-from proximity_monitor.cli import bench, check, demo, policy, run
+from proximity_monitor.cli import bench, check, demo, policy, publish, replay, run
 from proximity_monitor.errors import ProximityError
 
 BAD_INPUT = 2
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (demo, check, run, policy, bench):
+    for command in (demo, check, run, policy, publish, replay, bench):
         command.add_parser(subparsers)
     args = parser.parse_args(argv)
     try:

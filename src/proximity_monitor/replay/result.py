@@ -60,7 +60,7 @@ class Event:
     time: float
     stamp: float
     kind: str
-    """contact, stop, slow, clear, state, blind, sighted, refused, restart or thresholds."""
+    """contact, stop, slow or blind, each also with _end; state, refused, restart or thresholds."""
     subject: str
     """A structure, robot or tool, or "" for the whole."""
     link: str = ""

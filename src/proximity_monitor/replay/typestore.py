@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -21,7 +22,7 @@ def typestore() -> Typestore:
     package = Path(proximity_monitor.__file__).parent
     # An editable pip install has the definitions only where the checkout keeps them.
     files = [*package.glob("interfaces/msg/*.msg")] or [*package.parents[1].glob("msg/*.msg")]
-    types = {}
+    types: dict[str, Any] = {}
     for file in sorted(files):
         types |= get_types_from_msg(file.read_text(encoding="utf-8"), OURS + file.stem)
     store.register(types)
@@ -41,3 +42,20 @@ def sequence(code: str, values: Any) -> NDArray[Any]:
 def header(stamp: int, frame: str = "") -> Any:
     time = message_type("builtin_interfaces/msg/Time")(*divmod(stamp, SECOND))
     return message_type("std_msgs/msg/Header")(time, frame)
+
+
+def blank(name: str) -> Any:
+    """A message with every field zero or empty. rosbags' classes have no defaults."""
+    return message_type(name)(*(_blank_field(field) for _, field in typestore().fielddefs[name][1]))
+
+
+def _blank_field(field: Any) -> Any:
+    kind, details = field
+    if kind == Nodetype.NAME:
+        return blank(details)
+    if kind == Nodetype.BASE:
+        return "" if details[0] == "string" else np.dtype(details[0]).type(0).item()
+    values = [_blank_field(details[0]) for _ in range(details[1] if kind == Nodetype.ARRAY else 0)]
+    element, of_element = details[0]
+    is_numeric = element == Nodetype.BASE and of_element[0] != "string"
+    return np.array(values, of_element[0]) if is_numeric else values

@@ -1,0 +1,125 @@
+"""Decides at which samples a full cycle must run, and which zone each structure is in."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from proximity_monitor.monitor.reports import PairKind, Report
+from proximity_monitor.monitor.source import Source
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.replay.survey import Survey
+from proximity_monitor.results import Floats
+from proximity_monitor.safety.state import Level, State
+
+HEARTBEAT = SECOND // 20
+_SLOWEST_HEARTBEAT = SECOND // 2
+_ARC = 2.0
+"""A path between two samples is taken to be at most this many times its chord."""
+
+
+class Zones(IntEnum):
+    """The rows of what `Pacer.zones` returns."""
+
+    CONTACT = 0
+    STOP = 1
+    SLOW = 2
+
+
+def heartbeat(report: Report) -> int:
+    """Nanoseconds after this cycle at which the next is due even if nothing calls for one.
+
+    Each depth costs about as much as a whole cycle in free space.
+    """
+    overlaps = sum(pair.near.distance < 0 for pair in report.pairs)
+    return min(HEARTBEAT * (1 + overlaps), _SLOWEST_HEARTBEAT)
+
+
+class Pacer:
+    """Of one survey. Its `subjects` are the structures, and the owners of the other pairs."""
+
+    def __init__(self, survey: Survey, sources: Sequence[Source], movers: Sequence[str]) -> None:
+        pairs = survey.pairs
+        self._survey, self._sources, self._movers = survey, list(sources), list(movers)
+        names = [subject_of(p.rule.kind, p.rule.owner_a, p.rule.owner_b) for p in pairs]
+        self.subjects = list(dict.fromkeys(names))
+        self._of_subject = np.array(
+            [[name == subject for subject in self.subjects] for name in names], bool
+        ).reshape(len(pairs), len(self.subjects))
+        self._of_mover = np.array(
+            [
+                [p.rule.guard and m in (p.rule.owner_a, p.rule.owner_b) for m in movers]
+                for p in pairs
+            ],
+            bool,
+        ).reshape(len(pairs), len(movers))
+        self._edges = np.array(
+            [(0.0, pair.rule.stop_distance, pair.rule.slow_distance) for pair in pairs]
+        ).reshape(-1, 3).T.copy()  # fmt: skip
+        self._a, self._b = (
+            np.array([self._sources.index(getattr(pair, side).source) for pair in pairs], np.intp)
+            for side in "ab"
+        )
+        self._own = self._a == self._b
+        self._guarded = np.array([pair.rule.guard for pair in pairs], bool)
+        self._swept = deque([survey.travelled.copy()], maxlen=2)
+        """The survey's `travelled` at the last sweeps. Each goes back over the one before."""
+
+    def zones(self) -> tuple[list[list[bool]], bool]:
+        """By subject, whether it is in each of the `Zones` at this sample.
+
+        Also whether one may have dipped into contact or its stop distance since the last.
+        """
+        edges = self._edges
+        found = self._survey.any_within(
+            np.concatenate([edges, edges[:2] + _ARC * self._survey.step]), self._of_subject
+        )
+        return found[:3].T.tolist(), bool((found[3:] & ~found[:2]).any())
+
+    def floors(self, zones: list[list[bool]]) -> Floats:
+        """For a sweep: lower bounds that are tight enough to clear most pairs at no cost.
+
+        They are infinite where a subject is in every zone that a sweep could show it to enter.
+        """
+        survey = self._survey
+        touches, stopped, _ = (self._of_subject @ np.array(zones, bool).reshape(-1, 3)).T
+        stopped |= ~self._guarded
+        edges = np.where(stopped, 0.0, self._edges[Zones.STOP])
+        edges = np.where(touches, edges, edges.clip(min=0.0))
+        edges += _ARC * (survey.travelled - self._swept[0])
+        self._swept.append(survey.travelled.copy())
+        survey.tighten(np.where(touches & stopped, -np.inf, edges))
+        return np.where(touches & stopped, np.inf, survey.low)
+
+    def levels_stand(self, states: Mapping[str, State]) -> bool:
+        """Whether a cycle now would surely give every robot the level that it has."""
+        reports = [source.report for source in self._sources]
+        drifts = np.array([r.age * r.speed if r.age < np.inf else 0.0 for r in reports])
+        spent = np.array([source.uncertainty for source in self._sources])
+        least = spent[self._a] + spent[self._b]
+        most = least + drifts[self._a] + drifts[self._b]
+        # The links of one arm may be allowed less drift than their robot: see `budget`.
+        least = np.where(self._own, least, most)
+        edges = self._edges[1:]
+        found = self._survey.any_within(
+            np.concatenate([edges + most, edges + least]), self._of_mover
+        )
+        for mover, (may_stop, may_slow, stops, slows) in zip(self._movers, found.T, strict=True):
+            state = states[mover]
+            if state.level is Level.UNKNOWN:
+                stands = any(source.guard and not source.report.known for source in self._sources)
+            elif state.level is Level.STOP:
+                stands = stops or state.latched
+            else:
+                stands = slows and not may_stop if state.level is Level.SLOW else not may_slow
+            if not stands:
+                return False
+        return True
+
+
+def subject_of(kind: PairKind, owner_a: str, owner_b: str) -> str:
+    """A structure's name, or for links and tools against each other, "<owner> and <owner>"."""
+    if kind is PairKind.ANATOMY:
+        return owner_b
+    return f"{owner_a} and {'itself' if owner_a == owner_b else owner_b}"

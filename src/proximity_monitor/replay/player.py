@@ -1,0 +1,210 @@
+"""Plays a bag's messages into the live nodes' code, and looks at every sample that they make."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from proximity_monitor.config.settings import Settings
+from proximity_monitor.monitor.haptic import HapticCycle
+from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.pairing import Pair
+from proximity_monitor.monitor.proximity import ProximityCycle
+from proximity_monitor.monitor.reports import PairKind, Report, SweepReport
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.replay.ledger import Ledger
+from proximity_monitor.replay.pacing import HEARTBEAT, Pacer, heartbeat
+from proximity_monitor.replay.sampling import Step
+from proximity_monitor.replay.survey import Gauge, Instant, Survey
+from proximity_monitor.results import Floats
+from proximity_monitor.safety.guard import Guard, Verdict
+from proximity_monitor.safety.state import Level
+
+_MOST_WAITING_ROWS = 2000
+_SETTLING = SECOND
+"""After a loop, the time that the streams have to come back before it counts as blindness."""
+
+
+@dataclass(frozen=True)
+class Cycled:
+    """All that one cycle gave."""
+
+    instant: Instant
+    pairs: list[Pair]
+    report: Report
+    verdict: Verdict
+    haptic: Report | None
+
+
+class Watcher(Protocol):
+    def see(self, cycled: Cycled) -> None: ...
+
+
+class _Cycle(ProximityCycle):
+    """Its sweep can be made apart from it, on any lower bounds of the distances."""
+
+    def __init__(self, inputs: Inputs, sweeps_itself: bool) -> None:
+        super().__init__(inputs)
+        self._sweeps_itself = sweeps_itself
+
+    def sweep(self, now: int, floors: Floats) -> SweepReport | None:
+        return self._sweeper and self._sweeper.sweep(now, floors, (), CycleStatistics())
+
+    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
+        return super()._sweep(now, statistics) if self._sweeps_itself else None
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """All that the last cycle considered."""
+        return self._anatomy.pairs + self._rigid.pairs
+
+
+class Player:
+    """With `every_cycle`, both nodes' cycles run at every sample, needed or not."""
+
+    def __init__(self, inputs: Inputs, ledger: Ledger, every_cycle: bool) -> None:
+        self.watchers: list[Watcher] = []
+        self.on_sample: Callable[[int], None] = lambda stamp: None
+        self.start_stamp: int | None = None
+        self.was_complete = self.has_pairs = False
+        self.gauge = Gauge(inputs.settings)
+        self._inputs, self._ledger, self._every_cycle = inputs, ledger, every_cycle
+        self._cycle, self._guard = _Cycle(inputs, every_cycle), Guard(inputs.settings)
+        self._cycle.prepare()
+        self._survey, self._pacer = self._surveyed([])
+        self._last: Cycled | None = None
+        self._outline: list[object] = []
+        self._zones: list[list[bool]] = []
+        self._due = self._sweep_due = self._force_due = self._settled = 0
+        self._previous = 0
+        """The stamp of the sample before."""
+
+    def play(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if step is None:
+                self._end_lap()
+            else:
+                self._sample(*step)
+        self._end_lap()
+        self._ledger.flush()
+
+    def _sample(self, time: int, stamp: int) -> None:
+        inputs, ledger = self._inputs, self._ledger
+        self.start_stamp = self.start_stamp or stamp
+        self._previous = ledger.stamp
+        ledger.move_on(time, stamp)
+        inputs.advance(stamp)
+        self.on_sample(stamp)
+        outline: list[object] = [inputs.settings]
+        outline += [(s.report.state, bool(s.refusals), s.bodies) for s in inputs.sources]
+        if outline != self._outline:
+            self._outline = outline
+            self._run_cycle(anew=True)
+            return
+        self._survey.move_on(time, stamp)
+        if self._every_cycle or time >= self._due or not self._all_stands():
+            self._run_cycle()
+        elif time >= self._sweep_due and (sweep := self._sweep()):
+            if sweep.impacts or sweep.breaches or sweep.restarts:
+                self._run_cycle(sweep=sweep)
+            else:
+                self._guard.see_sweep(stamp, sweep)
+        if len(ledger.series.waiting) > _MOST_WAITING_ROWS:
+            self._survey.finish()
+            ledger.flush()
+
+    def _all_stands(self) -> bool:
+        assert self._last is not None
+        zones, dipped = self._pacer.zones()
+        states = self._last.verdict.states
+        return zones == self._zones and not dipped and self._pacer.levels_stand(states)
+
+    def _sweep(self) -> SweepReport | None:
+        """More often than cycles may run, since a long stretch of motion is slow to search."""
+        self._sweep_due = self._ledger.time + HEARTBEAT
+        return self._cycle.sweep(self._ledger.stamp, self._pacer.floors(self._zones))
+
+    def _end_lap(self) -> None:
+        """The sweep has yet to see the motion since the last cycle."""
+        if self._last is not None and self._last.instant is not self._survey.instant:
+            self._run_cycle()
+        self._survey.finish()
+        self._last, self._outline, self._settled = None, [], self._ledger.time + _SETTLING
+
+    def _surveyed(self, pairs: list[Pair]) -> tuple[Survey, Pacer]:
+        survey = Survey(self.gauge, pairs, self._ledger.least, self._ledger.see_distance)
+        return survey, Pacer(survey, self._inputs.sources, list(self._inputs.settings.movers))
+
+    def _run_cycle(self, anew: bool = False, sweep: SweepReport | None = None) -> None:
+        ledger, settings = self._ledger, self._inputs.settings
+        report = self._cycle.run(ledger.stamp)
+        if anew:
+            self._survey.finish()
+            self._survey, self._pacer = self._surveyed(self._cycle.pairs)
+            self._survey.move_on(ledger.time, ledger.stamp)
+            self.has_pairs |= bool(self._survey.pairs)
+            self._set_lags(settings)
+        for pair in report.pairs:
+            self._survey.take(pair.near)
+        self._zones, _ = self._pacer.zones()
+        report.sweep = report.sweep or sweep or self._sweep()
+        verdict = self._judge(report, anew)
+        if all(state.level is not Level.UNKNOWN for state in verdict.states.values()):
+            self.was_complete, self._settled = True, 0
+        ledger.see_zones(dict(zip(self._pacer.subjects, self._zones, strict=True)), report)
+        ledger.see_sweep(report, self._survey.instant)
+        ledger.see_states(verdict.states, self.was_complete and ledger.time >= self._settled)
+        self._due = ledger.time + heartbeat(report)
+        haptic, felt = None, dict[str, float]()
+        if self._every_cycle or ledger.time >= self._force_due:
+            self._force_due = self._due
+            haptic, felt = self._feel(report)
+        ledger.see_cycle(report, settings.anatomy, felt)
+        self._last = Cycled(self._survey.instant, self._survey.pairs, report, verdict, haptic)
+        for watcher in self.watchers:
+            watcher.see(self._last)
+
+    def _set_lags(self, settings: Settings) -> None:
+        """The sweep is a sample behind, where two sources stream."""
+        for name, source in self._inputs.structures.items():
+            ages = settings.anatomy[name].timeout or source.motion()[0] is not None
+            self._ledger.accounts[name].lag = SECOND // 10 if ages else 0
+
+    def _judge(self, report: Report, anew: bool) -> Verdict:
+        guard, settings = self._guard, self._inputs.settings
+        if self._last is not None and self._last.report.stamp < self._previous:
+            # The levels were shown to stand until then, which is when their hold must start.
+            guard.see(replace(self._last.report, stamp=self._previous, sweep=None))
+            guard.judge(self._previous)
+        if anew:
+            # Here no message from another node can be late.
+            patient = settings.safety.model_copy(update={"timeout": math.inf})
+            guard.settings = settings.model_copy(update={"safety": patient})
+        guard.see(report)
+        return guard.judge(report.stamp)
+
+    @cached_property
+    def _haptic(self) -> HapticCycle:
+        """Its fields take time to build, and many recordings never touch anything."""
+        return HapticCycle(self._inputs)
+
+    def _feel(self, report: Report) -> tuple[Report | None, dict[str, float]]:
+        """Also the size of the force on each robot: NaN where it is not known."""
+        settings = self._inputs.settings
+        touches = any(
+            pair.rule.kind is PairKind.ANATOMY
+            and pair.near.distance <= settings.anatomy[pair.rule.owner_b].margin
+            for pair in report.pairs
+        )
+        haptic = self._haptic.run(report.stamp) if touches or self._every_cycle else None
+        sources = (haptic or report).sources
+        known = all(source.known for source in sources if source.guard)
+        totals = {robot: np.full(3, 0.0 if known else math.nan) for robot in settings.movers}
+        for pair in haptic.pairs if haptic else ():
+            if pair.wrench is not None:
+                totals[pair.rule.owner_a] += pair.wrench.force if pair.wrench.reliable else math.nan
+        return haptic, {robot: float(np.linalg.norm(force)) for robot, force in totals.items()}
