@@ -74,8 +74,10 @@ def test_the_closest_moment_colours_each_vertex_by_its_nearest_approach(trial, m
     assert (moment.link, moment.time) == ("arm/hand", 0.2)
     assert bodies["arm/hand"].vertices[:, 0].max() == approx(0.192)
     organ = bodies["organ"]
-    expected = np.where(organ.vertices[:, 0] < 0.25, np.linalg.norm([0.008, 0.045, 0.045]), np.inf)
-    assert organ.nearest_approach == approx(expected)
+    outside = np.abs(organ.vertices - (0.187, 0, 0)) - 0.005
+    expected = np.linalg.norm(outside.clip(min=0), axis=1)
+    assert organ.nearest_approach.min() == approx(0.008)
+    assert organ.nearest_approach == approx(np.where(expected <= 0.1, expected, np.inf), abs=1e-4)
 
 
 def test_names_from_a_bag_stay_text(tmp_path, capsys):

@@ -52,7 +52,9 @@ class _Cycle(ProximityCycle):
         self._sweeps_itself = sweeps_itself
 
     def sweep(self, now: int, floors: Floats) -> SweepReport | None:
-        return self._sweeper and self._sweeper.sweep(now, floors, (), CycleStatistics())
+        if self._sweeper is None:
+            return None
+        return self._sweeper.sweep(now, floors, (), CycleStatistics())
 
     def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
         return super()._sweep(now, statistics) if self._sweeps_itself else None
