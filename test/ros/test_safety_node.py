@@ -21,6 +21,7 @@ require_ros()
 
 from control_msgs.msg import JointJog, SpeedScalingFactor  # noqa: E402
 from geometry_msgs.msg import TwistStamped  # noqa: E402
+from proximity_monitor.msg import BodyMesh, BodyVertices, ProximityArray, SafetyState  # noqa: E402
 from rclpy.parameter import Parameter  # noqa: E402
 from rclpy.qos import qos_profile_sensor_data  # noqa: E402
 from rclpy.time import Time  # noqa: E402
@@ -28,7 +29,6 @@ from rosgraph_msgs.msg import Clock  # noqa: E402
 
 from proximity_monitor.config.reader import load_config  # noqa: E402
 from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
-from proximity_monitor.msg import BodyMesh, BodyVertices, ProximityArray, SafetyState  # noqa: E402
 from proximity_monitor.ros import BodyPublisher, qos  # noqa: E402
 from proximity_monitor.ros.launcher import NODES  # noqa: E402
 from proximity_monitor.ros.policy import profiles  # noqa: E402
@@ -36,6 +36,12 @@ from proximity_monitor.ros.policy import profiles  # noqa: E402
 UNKNOWN, CLEAR, SLOW, STOP = (getattr(SafetyState, n) for n in ("UNKNOWN", "CLEAR", "SLOW", "STOP"))
 STATE, PERIOD, FAR = "proximity/arm/state", 0.02, 150
 TIMEOUTS = {"arm": 0.2, "wall": 0.3, "frame": 0.4, "node": 0.5}
+SOURCES = {
+    "arm": ("joints", "sensor_msgs/msg/JointState"),
+    "wall": ("wall/vertices", "proximity_monitor/msg/BodyVertices"),
+    "frame": ("tf", "tf2_msgs/msg/TFMessage"),
+}
+FORWARDER = Path(__file__).resolve().parents[1] / "support" / "forwarder.py"
 WATCHDOG = Path(__file__).resolve().parents[2] / "examples" / "state_watchdog.py"
 
 
@@ -55,7 +61,7 @@ class Theatre:
 
     def reset(self):
         self.gap, self.y, self.off, self.waits_for = FAR, 0.0, set(), {STATE, "proximity/pairs"}
-        self.joint_stamp, self.command = lambda now: now, None
+        self.joint_stamp, self.command, self.forwarded = lambda now: now, None, set()
 
     def _answer(self, topic, message):
         self._answers[topic] = nanoseconds(message.header.stamp)
@@ -65,13 +71,18 @@ class Theatre:
         if "clock" in self.off or not (answered or time.monotonic() > self._moved + 0.3):
             return
         self.time, self._moved, lab = self.time + round(PERIOD * 1e9), time.monotonic(), self.lab
+        to = {
+            name: topic + "_raw" * (name in self.forwarded) for name, (topic, _) in SOURCES.items()
+        }
+        lab.send_joints("other_joints", joints_at(FAR, 400))
         if "arm" not in self.off:
-            lab.send_joints("joints", joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
-            lab.send_joints("other_joints", joints_at(FAR, 400))
+            lab.send_joints(to["arm"], joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
         if "wall" not in self.off:
-            self.wall.publish_vertices(WALL, lab.now())
+            vertices = BodyVertices(revision=self.wall.revision, vertices=WALL.ravel().tolist())
+            vertices.header.stamp, vertices.header.frame_id = lab.now().to_msg(), "patient"
+            lab.publish(to["wall"], vertices)
         if "frame" not in self.off:
-            lab.send_frames({"patient": (0, 0, 0)})
+            lab.send_frames({"patient": (0, 0, 0)}, topic=to["frame"])
         if self.command is not None:
             self.command[1].header.stamp = lab.now().to_msg()
             lab.publish(*self.command)
@@ -221,6 +232,25 @@ def test_a_source_that_stops(theatre, source):
     theatre.assert_noticed(source.replace("frame", "wall"), TIMEOUTS[source], "past the timeout")
 
 
+@pytest.mark.parametrize("source", ["arm", "wall", "frame"])
+def test_a_source_whose_process_fails(theatre, source):
+    """A process of its own passes the source on, and is frozen, thawed and killed."""
+    lab, name = theatre.lab, source.replace("frame", "wall")
+    topic, kind = SOURCES[source]
+    command = [sys.executable, FORWARDER, f"{lab.namespace}/{topic}", kind]
+    with subprocess.Popen(command, env={**os.environ, "ROS_LOG_DIR": str(lab.folder)}) as process:
+        try:
+            theatre.forwarded = {source}
+            for fault in (signal.SIGSTOP, signal.SIGKILL):
+                since = theatre.time + 10**9 * TIMEOUTS[source] + 10**8
+                theatre.state(CLEAR, lambda s, since=since: nanoseconds(s.header.stamp) > since)
+                process.send_signal(fault)
+                theatre.assert_noticed(name, TIMEOUTS[source], "past the timeout")
+                process.send_signal(signal.SIGCONT)
+        finally:
+            process.kill()
+
+
 @pytest.mark.parametrize(("seconds", "words"), [(0, "zero"), (10**6, "future")])
 def test_a_stamp_that_tells_no_age(theatre, seconds, words):
     theatre.joint_stamp = lambda now: Time(seconds=seconds)
@@ -248,7 +278,7 @@ def test_a_clock_that_stops(theatre):
 
 @pytest.mark.parametrize("seconds", [-30, 60])
 def test_a_clock_that_jumps(theatre, seconds):
-    theatre.off = {"arm", "wall", "frame"}
+    theatre.off = set(SOURCES)
     theatre.time += seconds * 10**9
     jumped = theatre.time
     theatre.lab.heard[STATE].clear()
@@ -281,13 +311,17 @@ def test_thresholds_are_checked_logged_and_followed(theatre):
         result = theatre.set(**change)
         assert not result.successful and words in result.reason
     assert "safety_node" in theatre.set("nbody_node", anatomy__wall__stop_distance=0.001).reason
-    assert theatre.set(anatomy__wall__stop_distance=0.2, anatomy__wall__slow_distance=0.3).successful
+    assert theatre.set(
+        anatomy__wall__stop_distance=0.2, anatomy__wall__slow_distance=0.3
+    ).successful
     assert theatre.state(STOP).stop_distance == 0.2
     assert "anatomy.wall.stop_distance changed from 0.005 m to 0.2 m" in theatre.lab.log
     for node in NODES:
         theatre.lab.wait(lambda n=node: theatre.get(n, "anatomy.wall.slow_distance") == 0.3)
     assert not theatre.unlatch().success
-    assert theatre.set(anatomy__wall__stop_distance=0.005, anatomy__wall__slow_distance=0.021).successful
+    assert theatre.set(
+        anatomy__wall__stop_distance=0.005, anatomy__wall__slow_distance=0.021
+    ).successful
 
 
 def test_a_subscriber_notices_its_end_and_a_restart_forgets_nothing(theatre):
@@ -384,8 +418,10 @@ def test_the_access_policy_is_just_what_the_nodes_use(theatre):
         return name if name.startswith("/") else f"{lab.namespace}/{name}"
 
     listed = [each for group in profiles(load_config(lab.config), added).values() for each in group]
-    present = {name for name, where in graph.get_node_names_and_namespaces() if where == lab.namespace}
-    assert present - {"lab", "state_watchdog"} == {profile.node for profile in listed}
+    present = {
+        name for name, where in graph.get_node_names_and_namespaces() if where == lab.namespace
+    }
+    assert present - {"lab", "state_watchdog", "forwarder"} == {profile.node for profile in listed}
     for profile in listed:
         for right, ask in (
             ("publish", graph.get_publisher_names_and_types_by_node),

@@ -63,7 +63,9 @@ def test_a_cut_counts_with_both_of_its_meshes(tmp_path):
         rig.t += 0.003
         rig.joints(joints_at(gap))
     cut = WALL + np.array([0.05, 0, 0]), TRIANGLES[::-1]
-    state = rig.step(30, before=lambda: rig.inputs.add_mesh("wall", *[rig.now] * 2, "world", 2, *cut))
+    state = rig.step(
+        30, before=lambda: rig.inputs.add_mesh("wall", *[rig.now] * 2, "world", 2, *cut)
+    )
     assert state.level is Level.STOP
 
 

@@ -86,7 +86,9 @@ def test_a_deflection_that_the_joints_cannot_make_earns_no_room(tmp_path):
 
 def test_a_turn_is_slowed_and_never_made_up(tmp_path):
     rod = box("0.002 0.1 0.002", "0 0.05 0")
-    rig = Gantry(tmp_path, arm={"urdf": write_gantry(tmp_path, rod)}, mesh=cube(0.01, (0.005, 0.08, 0)))
+    rig = Gantry(
+        tmp_path, arm={"urdf": write_gantry(tmp_path, rod)}, mesh=cube(0.01, (0.005, 0.08, 0))
+    )
     assert rig.allowed([20, 0, 0], 1) == near([0, 0, 0])
     for turn, allowed in ((-0.1, 0), (0.1, 0.1)):
         rig.step(1)

@@ -1,16 +1,22 @@
 """Levels, their hysteresis and their latch, against distances that are known by hand."""
 
+import re
 import subprocess
 import sys
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from support.gantry import MM, TRIANGLES, WALL, Gantry, box, joints_at, write_gantry
 from support.workbench import cube
 
-from proximity_monitor.config.safety import SafetySettings
+from proximity_monitor.config.safety import CommandSettings, SafetySettings
 from proximity_monitor.safety.state import Level
 
+ROOT = Path(__file__).resolve().parents[2]
+MANUAL = (ROOT / "docs/safety.md").read_text(encoding="utf-8")
 CLEAR, SLOW, STOP, UNKNOWN = Level.CLEAR, Level.SLOW, Level.STOP, Level.UNKNOWN
 
 
@@ -66,10 +72,8 @@ def test_a_distance_that_alternates_enters_once(tmp_path, safety, edge, inner, o
 
 def test_the_sawtooth_of_slow_anatomy_does_not_flicker(tmp_path):
     rig = Gantry(tmp_path, wall={"timeout": 0.5})
-    levels = [
-        rig.step(6.5, before=lambda n=n: n % 10 or rig.wall(0)).level for n in range(1, 100)
-    ]
-    assert sum(a is not b for a, b in zip(levels, levels[1:], strict=False)) == 1
+    levels = [rig.step(6.5, before=lambda n=n: n % 10 or rig.wall(0)).level for n in range(1, 100)]
+    assert sum(a is not b for a, b in pairwise(levels)) == 1
     assert levels[-1] is STOP
 
 
@@ -199,3 +203,22 @@ import proximity_monitor.config.thresholds, proximity_monitor.safety.command_fil
 import proximity_monitor.wire.reports, proximity_monitor.wire.safety
 assert not {"numba", "pyopencl"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("heading", "model"),
+    [("## Settings", SafetySettings), ("### Filter settings", CommandSettings)],
+)
+def test_the_manual_lists_every_key_with_its_default(heading, model):
+    section = MANUAL.split(f"\n{heading}\n")[1].split("\n#")[0]
+    rows = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", section))
+    assert set(rows) == set(model.model_fields)
+    for key, field in model.model_fields.items():
+        stated = yaml.safe_load(rows[key].strip("`")) if "`" in rows[key] else None
+        assert stated == (None if field.is_required() or field.default == () else field.default)
+
+
+def test_each_hazard_of_the_manual_has_the_test_that_it_names():
+    tests = "".join(path.read_text() for path in ROOT.glob("test/*/test_*.py"))
+    named = re.findall(r"`(test_\w+)`", MANUAL)
+    assert named and all(f"def {name}(" in tests for name in named)

@@ -27,7 +27,9 @@ _SLIDE = """<link name="{child}">{shape}</link>
 
 
 def box(size, origin="0 0 0"):
-    return f'<collision><origin xyz="{origin}"/><geometry><box size="{size}"/></geometry></collision>'
+    return (
+        f'<collision><origin xyz="{origin}"/><geometry><box size="{size}"/></geometry></collision>'
+    )
 
 
 def write_gantry(folder, shape=None, more="", name="gantry"):

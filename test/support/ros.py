@@ -146,7 +146,7 @@ class Lab:
         message.header.stamp = (stamp or self.now()).to_msg()
         self.publish(topic, message)
 
-    def send_frames(self, frames, static=False, rotation=(0.0, 0.0, 0.0, 1.0)):
+    def send_frames(self, frames, static=False, rotation=(0.0, 0.0, 0.0, 1.0), topic="tf"):
         """`frames` maps each child of "world" to its origin."""
         from proximity_monitor.ros import qos
 
@@ -160,7 +160,7 @@ class Lab:
             shift.x, shift.y, shift.z = map(float, origin)
             turn.x, turn.y, turn.z, turn.w = rotation
             message.transforms.append(item)
-        self.publish(*(("tf_static", message, qos.TF_STATIC) if static else ("tf", message)))
+        self.publish(*(("tf_static", message, qos.TF_STATIC) if static else (topic, message)))
 
     def forget(self):
         self.heard.clear()

@@ -1,20 +1,18 @@
 """Seeded closed-loop trials: an operator drives at a breathing vessel, and then along it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 
+from proximity_monitor.bench.case import Case
 from proximity_monitor.bench.truth import Truth
 from proximity_monitor.config.reader import parse_settings
 from proximity_monitor.config.safety import JOINT_JOG, TWIST
 from proximity_monitor.config.settings import AnatomySettings
 from proximity_monitor.demo.simulated_loop import STEP, Network, SimulatedArm, SimulatedLoop
-from proximity_monitor.errors import ProximityError
-from proximity_monitor.files.urdf import load_robot
-from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.errors import ProximityError, check_choice
 from proximity_monitor.results import Floats
 from proximity_monitor.safety.state import Level
 
@@ -25,25 +23,14 @@ SLOW = AnatomySettings.model_fields["slow_distance"].default
 _REACTION = 0.06
 """Seconds: the filtered command's longest delay, the step that it waits for, and one lost."""
 _SPEEDS = 0.02, 0.05
+_LONGEST_STEP = 0.003
+"""Metres: more than robot and tissue together close in one step."""
 _STEPS_PER_SHAPE = 10
 _BREATH_STEPS = 400
 _WAIT, _DRIVE, _SLIDE = 10, 130, 60
 """Steps in each phase."""
 _RAMP = 20
 """Steps for a new command to make its round trip and to get up to speed."""
-
-
-@dataclass(frozen=True)
-class Theatre:
-    """One arm and one vessel, in the frame of the arm's root."""
-
-    urdf: Path
-    package_paths: list[Path]
-    tip_link: str
-    joints: list[dict[str, float]]
-    """Poses from which the trials' starts are reached."""
-    vessel: Mesh
-    vertices: Callable[[float], Floats]
 
 
 @dataclass
@@ -68,32 +55,39 @@ class Outcome:
 class Trials:
     """Even seeds command twists, and odd ones joint rates. The operator is the same for both."""
 
-    def __init__(self, theatre: Theatre) -> None:
-        self._theatre, self._robot = theatre, load_robot(theatre.urdf, theatre.package_paths)
-        self._truth = Truth(self._robot.meshes, theatre.vessel.triangles)
+    def __init__(self, case: Case, vessel: str, tip_link: str) -> None:
+        check_choice("structure", vessel, case.rest)
+        check_choice("link", tip_link, case.robot.link_names)
+        self._case, self._robot, self._tip_link = case, case.robot, tip_link
+        self._vessel = case.rest[vessel]
+        self._vertices = cache(lambda step: case.vertices(step * STEP)[vessel])
+        self._truth = Truth(case.robot.meshes, self._vessel.triangles)
         self._loops = [self._loop(kind) for kind in (TWIST, JOINT_JOG)]
 
     def _loop(self, kind: str) -> SimulatedLoop:
-        theatre = self._theatre
-        command = {"type": kind, "input": "in", "output": "out", "tip_link": theatre.tip_link}
-        arm = {"urdf": theatre.urdf, "package_paths": theatre.package_paths, "command": command}
+        command = {"type": kind, "input": "in", "output": "out", "tip_link": self._tip_link}
+        arm = {
+            "urdf": self._case.urdf,
+            "package_paths": self._case.package_paths,
+            "command": command,
+        }
         settings = {
             "world_frame": self._robot.root_link,
             "robots": {"arm": arm | {"joint_topics": ["joints"]}},
             "anatomy": {"vessel": {"topic": "vessel"}},
             "safety": {"reaction_time": _REACTION},
         }
-        return SimulatedLoop(parse_settings(settings), {"vessel": theatre.vessel})
+        return SimulatedLoop(parse_settings(settings), {"vessel": self._vessel})
 
     def run(self, seed: int, filtered: bool) -> Outcome:
         """Without the filter, it ends as soon as the robot has crossed."""
         rng, outcome = np.random.default_rng(seed), Outcome()
         first, speed = int(rng.integers(_BREATH_STEPS)), rng.uniform(*_SPEEDS)
-        arm, target = self._start(rng, self._theatre.vertices(first * STEP))
+        arm, target = self._start(rng, self._vertices(first))
         heading, turn = rng.normal(size=3), rng.normal(size=3) * 0.1 * (seed % 4 > 1)
         loop, level, taken, shares = self._loops[seed % 2], None, 0.0, []
         loop.begin(NETWORK, rng)
-        vertices = self._theatre.vertices(first * STEP)
+        vertices = self._vertices(first)
         distance, toward = self._truth.nearest(arm.poses, vertices)
         # Some lean on the vessel for a whole breath, which brings it to the waiting tool.
         drive = _DRIVE if seed % 5 else _BREATH_STEPS
@@ -116,8 +110,8 @@ class Trials:
             if sliding >= _RAMP:
                 shares.append((arm.jacobian @ rates) @ twist / speed**2)
             # The tissue takes its step first, so that the robot's own part can be told apart.
-            vertices = self._theatre.vertices((first + step + 1) * STEP)
-            may_cross = distance < STOP + 2 * STEP * _SPEEDS[1] + STEP * 0.1
+            vertices = self._vertices(first + step + 1)
+            may_cross = distance < STOP + _LONGEST_STEP
             before = self._truth.nearest(arm.poses, vertices)[0] if may_cross else distance
             arm.move(rates, STEP)
             distance, toward = self._truth.nearest(arm.poses, vertices)
@@ -132,11 +126,11 @@ class Trials:
 
     def _start(self, rng: np.random.Generator, vertices: Floats) -> tuple[SimulatedArm, Floats]:
         """A pose that aims at a random point of the vessel, drawn back until it is nearly clear."""
-        theatre = self._theatre
+        poses = list(self._case.joints.values())
         for _ in range(100):
-            joints = theatre.joints[rng.integers(len(theatre.joints))]
-            arm = SimulatedArm(self._robot, theatre.tip_link, joints)
-            target = vertices[rng.choice(theatre.vessel.triangles.ravel())]
+            joints = poses[rng.integers(len(poses))]
+            arm = SimulatedArm(self._robot, self._tip_link, joints)
+            target = vertices[rng.choice(self._vessel.triangles.ravel())]
             goal = target + rng.uniform(0.02, 0.035) * _unit(rng.normal(size=3))
             for _ in range(20):
                 arm.move(arm.rates(np.concatenate([goal - arm.tip, np.zeros(3)])), 0.3)

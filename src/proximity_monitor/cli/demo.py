@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import DEVICES
 
 
@@ -16,7 +17,11 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         "same monitor runs in this process.",
     )
     parser.add_argument(
-        "--scene", choices=("press", "cut"), default="press", help="what to play (default: press)"
+        "--scene",
+        choices=("press", "cut", "guard"),
+        default="press",
+        help="what to play (default: press). In guard, an operator drives at a vessel, with the "
+        "command filter off and then on",
     )
     parser.add_argument(
         "--duration",
@@ -45,6 +50,12 @@ def _run(args: argparse.Namespace) -> int:
     from proximity_monitor.demo.run import check_options, run_demo
 
     check_options(args.duration, args.picture)
+    if args.scene == "guard":
+        from proximity_monitor.demo.closed_loop import run_closed_loop
+
+        if args.record is not None:
+            raise ProximityError("--record is for the scenes press and cut")
+        return run_closed_loop(args.duration, not args.no_ros, args.picture)
     return run_demo(
         args.scene, args.duration, args.device, not args.no_ros, args.picture, args.record
     )

@@ -18,6 +18,8 @@ from proximity_monitor.demo.procedure import Script
 from proximity_monitor.demo.readings import Gap, Recording
 from proximity_monitor.results import Floats
 
+STARTING = "Starting the monitor (the first run compiles for a minute or two)"
+
 _NEAR = 0.005
 _REDRAW_PERIOD = 0.1
 _LINES_IN_A_LOG = 16

@@ -1,18 +1,13 @@
 """The monitor as a lab runs it: a process for each node, fed and heard over topics."""
 
-import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
-import yaml
 
 from proximity_monitor.config.reader import parse_settings
-from proximity_monitor.demo import isolation
 from proximity_monitor.demo.procedure import (
     JOINT_TOPIC,
     WORLD,
@@ -22,6 +17,7 @@ from proximity_monitor.demo.procedure import (
     parameters,
 )
 from proximity_monitor.demo.readings import Gap, Push, Recording
+from proximity_monitor.demo.staging import Staging, staging
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.replay.bag_writer import BagWriter
@@ -31,17 +27,13 @@ from proximity_monitor.ros.peer import Peer
 from proximity_monitor.ros.recorder import recorded_topics
 from proximity_monitor.ros.tap import Tap
 
-_LOG_LINES_SHOWN = 20
-
 
 class RosMonitor:
     """The demo's end of the topics. Get one from `start_nodes`."""
 
-    def __init__(
-        self, procedure: Script, namespace: str, peer: Peer, nodes: NodeProcesses, log: Path
-    ) -> None:
-        self._procedure, self._namespace = procedure, namespace
-        self._peer, self._nodes, self._log = peer, nodes, log
+    def __init__(self, procedure: Script, stage: Staging, peer: Peer, nodes: NodeProcesses) -> None:
+        self._procedure, self._namespace = procedure, stage.namespace
+        self._peer, self._nodes, self._stage = peer, nodes, stage
         self._copying: tuple[Tap, BagWriter] | None = None
         self._now, self._recording = 0.0, Recording()
         self._calls: list[Any] = []
@@ -72,9 +64,7 @@ class RosMonitor:
 
     def receive(self, now: float, recording: Recording, deadline: float) -> None:
         """Record what the nodes publish until the monotonic clock reaches `deadline`."""
-        for name, code in self._nodes.exited().items():
-            said = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-            raise ProximityError("\n".join([f"{name} ended with exit code {code}", *said]))
+        self._stage.check(self._nodes)
         for call in self._calls:
             if call.done() and not call.result().success:
                 raise ProximityError(f"the nodes refused a structure: {call.result().message}")
@@ -104,21 +94,12 @@ class RosMonitor:
 @contextmanager
 def start_nodes(procedure: Script, device: str, namespace: str) -> Iterator[RosMonitor]:
     """Run the nodes for as long as the `with` lasts, where no robot can hear them."""
-    isolation.confine(os.environ)
-    remappings = isolation.remappings(namespace)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_demo_")))
-        os.environ["ROS_LOG_DIR"] = str(folder)
-        config, log = folder / "demo.yaml", folder / "nodes.txt"
-        config.write_text(
-            yaml.safe_dump({"/**": {"ros__parameters": parameters(device, procedure.meshes)}})
-        )
-        output = stack.enter_context(log.open("w"))
-        nodes = stack.enter_context(
-            NodeProcesses(config, namespace=namespace, ros_args=remappings, output=output)
-        )
-        peer = stack.enter_context(closing(Peer("procedure", namespace, JOINT_TOPIC, remappings)))
-        yield RosMonitor(procedure, namespace, peer, nodes, log)
+    with (
+        staging(namespace) as stage,
+        stage.nodes(parameters(device, procedure.meshes)) as nodes,
+        closing(Peer("procedure", namespace, JOINT_TOPIC, stage.remappings)) as peer,
+    ):
+        yield RosMonitor(procedure, stage, peer, nodes)
 
 
 def _array(point: Any) -> Floats:

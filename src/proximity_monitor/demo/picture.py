@@ -1,5 +1,6 @@
 """Draws a run: the scene at one moment, and the distances and forces over time."""
 
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -58,6 +59,19 @@ def draw(procedure: Script, recording: Recording, path: Path) -> None:
         axes.axvline(moment, color=_DARK_STEEL, linewidth=0.8, linestyle=":")
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.25)
+    _save(figure, path)
+
+
+def draw_gaps(
+    curves: Mapping[str, Sequence[tuple[float, float]]], stop_distance: float, path: Path
+) -> None:
+    """Write a picture of some named runs, each a list of times and distances."""
+    figure = Figure(figsize=(8, 4), facecolor="white", layout="constrained")
+    axes = figure.add_subplot(xlabel="time (s)", ylabel="gap to the vessel (mm)")
+    for (name, curve), colour in zip(curves.items(), _COLOURS.values(), strict=False):
+        axes.plot(*(np.array(curve) * (1, 1e3)).T, color=colour, label=name)
+    axes.axhline(1e3 * stop_distance, color=_INK, linestyle="--", label="stop_distance")
+    axes.legend(frameon=False)
     _save(figure, path)
 
 

@@ -16,6 +16,7 @@ from proximity_monitor.demo import bag, display, isolation, signals
 from proximity_monitor.demo.cutting import Cutting
 from proximity_monitor.demo.procedure import Procedure, Script, Update
 from proximity_monitor.demo.readings import Recording
+from proximity_monitor.demo.staging import START_UP_LIMIT
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay.bag_writer import BagWriter
 from proximity_monitor.ros.launcher import NODES, why_no_ros
@@ -24,8 +25,6 @@ _JOINT_PERIOD = 1 / 100
 _ANATOMY_PERIOD = 1 / 30
 _LONGEST_STEP = 0.05
 _SHORTEST_RUN = 1.0
-_START_UP_LIMIT = 900.0
-_WAITING = "Starting the monitor (the first run compiles for a minute or two)"
 
 
 class Monitor(Protocol):
@@ -103,7 +102,7 @@ def _start(
     monitor: Monitor
     if reason := why_no_ros() if use_ros else "--no-ros was given":
         console.out(f"Monitor: in one process, because {reason}")
-        with signals.exiting(console), display.waiting(console, _WAITING):
+        with signals.exiting(console), display.waiting(console, display.STARTING):
             from proximity_monitor.demo.in_process import InProcessMonitor
 
             return InProcessMonitor(procedure, device)
@@ -114,8 +113,8 @@ def _start(
     monitor = stack.enter_context(start_nodes(procedure, device, namespace))
     console.out(f"Monitor: {', '.join(NODES)}, over ROS 2 on this host only")
     console.out(f"Topics:  {namespace}/*, in ROS domain {os.environ['ROS_DOMAIN_ID']}")
-    with display.waiting(console, _WAITING):
-        heard, limit = Recording(), time.monotonic() + _START_UP_LIMIT
+    with display.waiting(console, display.STARTING):
+        heard, limit = Recording(), time.monotonic() + START_UP_LIMIT
         while any(len(known) < len(procedure.meshes) for known in heard.latest()):
             if time.monotonic() > limit:
                 raise ProximityError("the nodes gave no results; try --no-ros")

@@ -48,11 +48,13 @@ class Peer:
         """Ask the nodes to monitor one more. `spin` completes the future of their answer."""
         return self._adder.call_async(AddStructure.Request(name=name, topic=topic))
 
-    def send_joints(self, joints: Mapping[str, float]) -> None:
-        """Publish joint positions, stamped now."""
+    def send_joints(self, joints: Mapping[str, float]) -> int:
+        """Publish joint positions, stamped now, and return that stamp."""
         message = JointState(name=list(joints), position=list(joints.values()))
-        message.header.stamp = self._node.get_clock().now().to_msg()
+        now = self._node.get_clock().now()
+        message.header.stamp = now.to_msg()
         self._joints.publish(message)
+        return int(now.nanoseconds)
 
     def listen(self, on_pairs: Callable[[Any], None], on_wrenches: Callable[[Any], None]) -> None:
         """Have `spin` call these with each `ProximityArray` and `PenaltyWrenchArray`."""

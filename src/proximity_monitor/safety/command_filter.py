@@ -99,7 +99,9 @@ class CommandFilter:
         self, verdict: Verdict, space: Space, command: Command, wanted: Floats, last: Floats | None
     ) -> tuple[Floats, float]:
         """The velocity to send, and its speed."""
-        listed = [(r, each) for r in verdict.rows if r.robot == self._robot for each in space.rows(r)]
+        listed = [
+            (r, each) for r in verdict.rows if r.robot == self._robot for each in space.rows(r)
+        ]
         own = [row for row, _ in listed]
         rows = np.array([each for _, each in listed]).reshape(len(own), len(wanted))
         bounds, metric = np.array([row.lower_bound for row in own]), space.metric(rows)
