@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,6 +50,18 @@ def build_package() -> None:
     dev.write_shell_file(with_wheels=not ros, with_package=True)
 
 
+@contextmanager
+def compiling_meanwhile() -> Iterator[None]:
+    """Fill the tests' cache while the package builds, or each of their processes would compile."""
+    env = {"PROXIMITY_MONITOR_CACHE": str(DEV / "cache"), **os.environ}
+    with subprocess.Popen([PYTHON, ROOT / "scripts" / "compile_kernels.py"], env=env) as process:
+        try:
+            yield
+        except BaseException:
+            process.kill()
+            raise
+
+
 def become_command(arguments: list[str], with_ros: bool) -> NoReturn:
     """Replace this process with `proximity-monitor`, so that Ctrl-C is its alone to handle."""
     env = dev.variables(with_wheels=with_ros and not dev.sourced_ros(), with_package=with_ros)
@@ -62,11 +75,14 @@ def build(arguments: list[str]) -> None:
 
 
 def test(arguments: list[str]) -> None:
-    with libraries("test"):
+    with libraries("test"), compiling_meanwhile():
         build_package()
     report = BUILD / "ament_cmake_pytest" / "pytest.txt"
     report.unlink(missing_ok=True)
-    os.environ["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.join(arguments)}"
+    # A file's tests stay in one process, since they share their nodes.
+    options = "--numprocesses=auto --maxprocesses=4 --dist=loadfile"
+    given = os.environ.get("PYTEST_ADDOPTS", "")
+    os.environ["PYTEST_ADDOPTS"] = f"{options} {given} {shlex.join(arguments)}"
     try:
         dev.colcon(
             *("test", "--paths", ".", "--return-code-on-test-failure"),

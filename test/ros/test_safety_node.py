@@ -78,7 +78,7 @@ class Theatre:
         if "arm" not in self.off:
             lab.send_joints(to["arm"], joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
         if "wall" not in self.off:
-            vertices = BodyVertices(revision=self.wall.revision, vertices=WALL.ravel().tolist())
+            vertices = BodyVertices(revision=self.wall._revision, vertices=WALL.ravel().tolist())
             vertices.header.stamp, vertices.header.frame_id = lab.now().to_msg(), "patient"
             lab.publish(to["wall"], vertices)
         if "frame" not in self.off:

@@ -26,6 +26,8 @@ class Case:
     joints: dict[float, dict[str, float]]
     """By time."""
     vertices: Callable[[float], dict[str, Floats]]
+    urdf: Path
+    package_paths: tuple[Path, ...] = ()
 
 
 def built_in_case(frames: int) -> Case:
@@ -37,6 +39,7 @@ def built_in_case(frames: int) -> Case:
         {name: Mesh(m.vertices - demo.PORT, m.triangles) for name, m in script.meshes.items()},
         {t: script.joints(t) for t in np.linspace(0, script.duration, frames).tolist()},
         lambda t: {name: points - demo.PORT for name, points in script.vertices(t).items()},
+        demo.URDF,
     )
 
 
@@ -67,4 +70,6 @@ def load_case(path: Path, data: Path) -> Case:
         rest,
         joints,
         lambda t: {name: breathing(mesh.vertices, t) for name, mesh in rest.items()},
+        data.absolute() / case["urdf"],
+        (data.absolute() / "robots",),
     )
