@@ -117,7 +117,7 @@ def test_the_wrench_is_exactly_zero_in_free_space(frames):
                 assert xyz(each.wrench.force) == xyz(each.wrench.torque) == [0, 0, 0]
 
 
-def test_a_buried_link_is_negative_and_its_wrench_unreliable(frames):
+def test_a_buried_link_is_negative_and_is_pushed_out(frames):
     buried = [
         each
         for frame, _, message in frames
@@ -125,7 +125,9 @@ def test_a_buried_link_is_negative_and_its_wrench_unreliable(frames):
         if frame.distances[each.body.removeprefix("psm1/"), each.structure] < -0.015
     ]
     assert len(buried) > 50
-    assert not any(each.reliable or each.closest.distance >= 0 for each in buried)
+    assert all(each.reliable and each.closest.distance < 0 for each in buried)
+    sized = [each for each in buried if not each.body.endswith("sca_ee_link_0")]
+    assert all(np.linalg.norm(xyz(each.wrench.force)) > 0 for each in sized)
 
 
 def test_the_first_contact_pushes_the_tool_out(procedure):

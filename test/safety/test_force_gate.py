@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from proximity_monitor.config.force_outputs import ForceOutputSettings
-from proximity_monitor.safety.force_gate import ForceGate, ForceSample
-from proximity_monitor.safety.force_shaping import ZERO, Wrench
+from proximity_monitor.monitor.reactions import ZERO, ForceSample, Wrench
+from proximity_monitor.safety.force_gate import ForceGate
 
 MS = 1_000_000
 START = 1_700_000_000_000 * MS

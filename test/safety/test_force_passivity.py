@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from support.haptic_device import simulate
 
-from proximity_monitor.safety.force_gate import ForceSample
-from proximity_monitor.safety.force_shaping import ZERO, Wrench
+from proximity_monitor.monitor.reactions import ZERO, ForceSample, Wrench
 
 
 def wall(stiffness):

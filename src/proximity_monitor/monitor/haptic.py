@@ -1,21 +1,34 @@
-"""The cycle of `distance_field_node`: closest points and penalty wrenches."""
+"""The cycle of `distance_field_node`: closest points, prepared contacts and their wrenches."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 
 import numpy as np
 
 from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.errors import ProximityError, naming
+from proximity_monitor.field.contact import Feel, PreparedContact
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.monitor.accounts import Found
 from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.outlook import Outlook, expiry
+from proximity_monitor.monitor.reactions import BodyForces, ContactModel
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.monitor.source import Body, Source
+from proximity_monitor.monitor.source import AT_REST, Body, Source, corners, top_speed
 from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.monitor.tissues import Tissues
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, PenaltyWrench
+
+_LEAST_REACH, _MOST_REACH = 0.001, 0.004
+"""Metres for which a contact is prepared. The more, the longer each pose's step takes."""
+_FORESIGHT = 0.05
+"""Seconds of a body's motion that the reach should cover: two slow cycles."""
+_MODEL_LIFE = 0.05
+"""Seconds for which a device may go on with a plane, or three cycles if longer."""
 
 
 class HapticCycle(Cycle):
@@ -24,6 +37,8 @@ class HapticCycle(Cycle):
     A robot or tool that arrives while running needs fields. A `builder` makes them on another
     thread, and that source is missing until they are done. With none, the cycle makes them
     itself, so that its results do not depend on timing.
+
+    The other methods tell more of the last cycle, and must be called before any input is added.
     """
 
     def __init__(self, inputs: Inputs, builder: Executor | None = None) -> None:
@@ -32,7 +47,16 @@ class HapticCycle(Cycle):
         self._device = describe_device(self._settings.device)
         self._margin = self._widest_margin()
         self._laws: list[PenaltyLaw] = []
+        self._margins = np.empty(0)
+        self._structures: list[Body] = []
         self._without_field: dict[Body, Future[DistanceField] | None] = {}
+        self._boxes: dict[Body, Floats] = {}
+        self._points: set[Body] = set()
+        self._tissues = Tissues(inputs)
+        self._report: Report | None = None
+        self._felt: dict[tuple[str, str], tuple[Body, PreparedContact, Feel]] = {}
+        self._clear_by = np.empty(0)
+        """For each pair: how far it is from any force at least, if it is not listed."""
 
     def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
         """Also build the fields, or load them from the cache."""
@@ -50,7 +74,71 @@ class HapticCycle(Cycle):
             for body in self._placed:
                 self._removed(body)
                 self._added(body)
-        return super().run(now)
+        self._report = None
+        self._report = super().run(now)
+        return self._report
+
+    def made(self, report: Report) -> bool:
+        """Whether `report` is that of the last cycle."""
+        return report is self._report
+
+    def outlook(self) -> Outlook:
+        """What answers the poses that come before the next cycle has ended."""
+        assert self._report is not None
+        room = {body: math.inf for group in self._usable for body in group if body.rigid}
+        pairs = self._anatomy
+        for names, pair, clear_by in zip(
+            pairs.names, pairs.pairs, self._clear_by.tolist(), strict=True
+        ):
+            if pair.a not in self._points:
+                felt = self._felt.get(names)
+                room[pair.a] = min(room[pair.a], clear_by if felt is None else felt[1].reach)
+        contacts = {
+            names: contact
+            for names, (body, contact, _) in self._felt.items()
+            if contact.closest.distance - contact.law.margin < contact.reach
+            and body not in self._points
+        }
+        return Outlook(self.inputs, self._report, room, self._boxes, contacts)
+
+    def contact_models(self, report: Report) -> list[ContactModel]:
+        """A plane for each pair that can be felt. None for a report that no cycle made."""
+        if not self.made(report):
+            return []
+        models, until = [], expiry(self.inputs, report, _MODEL_LIFE)
+        for pair in report.pairs:
+            names = pair.near.body_a, pair.near.body_b
+            body, contact, feel = self._felt[names]
+            law, near = contact.law, pair.near
+            # Before contact the exact closest points are better than the nearest sample.
+            point, normal, depth = near.point_a, -near.normal, min(law.margin - near.distance, 0.0)
+            if feel.depth > 0:
+                law = replace(law, stiffness=feel.stiffness)
+                point, normal, depth = feel.point, feel.normal, feel.depth
+            felt = contact.law.stiffness and contact.reliable and body not in self._points
+            if not (felt and normal @ normal > 0):
+                continue
+            on_body = (point - body.pose[:3, 3]) @ body.pose[:3, :3]
+            plane = point + depth * normal, pair.velocity_b, normal
+            owner = pair.rule.owner_a
+            models.append(
+                ContactModel(body.name, owner, names[1], on_body, point, *plane, law, until)
+            )
+        return models
+
+    def body_forces(self, structure: str, report: Report) -> BodyForces:
+        """The opposite of the wrenches that a structure gives, spread over its vertices."""
+        stream, others = self.inputs.structures[structure].stream, self.inputs.structures
+        unknown = [n for n in report.unknown_sources if n == structure or n not in others]
+        pairs = [pair for pair in report.pairs if pair.near.body_b == structure]
+        sound = [pair for pair in pairs if pair.wrench and pair.wrench.reliable]
+        feels = [self._felt[pair.near.body_a, structure][2] for pair in sound]
+        indices, forces = np.empty(0, np.uint32), np.empty((0, 3))
+        if loads := [feel.on_tissue() for feel in feels if feel.force.any() or feel.torque.any()]:
+            indices, forces = self._tissues.spread(structure, loads)
+        frame = stream.sample.frame if stream.sample else report.frame
+        valid = not unknown and len(sound) == len(pairs)
+        return BodyForces(frame, stream.revision or 0, indices, forces, valid, unknown)
 
     def _widest_margin(self) -> float:
         return max([entry.margin for entry in self._settings.anatomy.values()], default=0.0)
@@ -59,14 +147,22 @@ class HapticCycle(Cycle):
         name = body.source.name
         cell = (self._settings.robots.get(name) or self._settings.tools[name]).cell
         with naming(f"the distance field of {body.name}"):
-            return DistanceField(body.mesh, cell, self._settings.device, margin=self._margin)
+            field = DistanceField(body.mesh, cell, self._settings.device, margin=self._margin)
+            field._skin  # noqa: B018  It is made on first use, which must not be in a cycle.
+        return field
 
     def _added(self, body: Body) -> None:
-        # Geometry of zero size is a point, which has distances but no field.
-        if body.rigid and np.ptp(body.vertices[body.mesh.triangles.ravel()], axis=0).any():
-            self._without_field[body] = None
+        if body.rigid:
+            self._boxes[body] = corners(body.mesh)
+            # Geometry of zero size is a point, which has distances but no field.
+            if np.ptp(self._boxes[body], axis=1).any():
+                self._without_field[body] = None
+            else:
+                self._points.add(body)
 
     def _removed(self, body: Body) -> None:
+        self._boxes.pop(body, None)
+        self._points.discard(body)
         if (future := self._without_field.pop(body, None)) is not None:
             future.cancel()
 
@@ -100,19 +196,52 @@ class HapticCycle(Cycle):
     def _pair_up(self, bodies: list[Body]) -> None:
         super()._pair_up(bodies)
         self._laws = [self._settings.anatomy[name].law for _, name in self._anatomy.names]
+        self._margins = np.array([law.margin for law in self._laws])
+        self._structures = [body for body in bodies if not body.rigid]
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         pairs, statistics.device = self._anatomy, self._device
+        reach, self._felt, self._clear_by = self._reach(), {}, np.empty(0)
+        depths = self._tissues.depths([body.name for body in self._structures])
         if not pairs.names:
             return []
-        wrenches = self.scene.wrenches(
+        within = np.maximum(pairs.within(drifts), self._margins + _MOST_REACH)
+        self._clear_by = within - self._margins
+        moving = [body for body in self._structures if body.rate is not AT_REST]
+        velocities = {body.name: body.vertex_velocities for body in self._structures}
+        contacts = self.scene._prepare_contacts(
             pairs.names,
             self._laws,
-            within=pairs.within(drifts),
-            method=self._settings.method,
+            within,
+            self._settings.method,
+            reach=reach,
             always_nearest=True,
             drop_beyond=True,
+            twists={body.name: body.twist for body in moving},
+            velocities={name: each for name, each in velocities.items() if each is not None},
+            depths=depths,
         )
         statistics.add(self.scene.statistics)
-        wrenches.sort(key=lambda wrench: wrench.closest.distance)
-        return [Found(pairs.of(wrench.closest), wrench.closest, wrench) for wrench in wrenches]
+        contacts.sort(key=lambda contact: contact.closest.distance)
+        return [self._feel(contact) for contact in contacts]
+
+    def _reach(self) -> float:
+        """By the speed of the bodies that were near to a force in the last cycle."""
+        speeds = [
+            top_speed(body.rate, self._boxes[body])
+            for body, contact, _ in self._felt.values()
+            if body in self._boxes and contact.closest.distance - contact.law.margin < _MOST_REACH
+        ]
+        return min(_LEAST_REACH + _FORESIGHT * max(speeds, default=0.0), _MOST_REACH)
+
+    def _feel(self, contact: PreparedContact) -> Found:
+        near = contact.closest
+        pair = self._anatomy.of(near)
+        body = pair.a
+        feel = contact.feel(body.pose, body.twist)
+        self._felt[near.body_a, near.body_b] = body, contact, feel
+        # A point has no surface to feel with, so its lack of force is no fault.
+        reliable = contact.reliable or body in self._points
+        origin = body.pose[:3, 3].copy()
+        wrench = PenaltyWrench(feel.force, feel.torque, origin, feel.area, reliable, near)
+        return Found(pair, near, wrench)

@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from proximity_monitor.config.settings import AnatomySettings, BodySettings, ToolSettings
 from proximity_monitor.errors import ProximityError, unknown_name
-from proximity_monitor.files.meshes import load_mesh
+from proximity_monitor.files.bodies import load_body
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.frames import Frames, FrameTrack
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import (
     AT_REST,
+    IDENTITY,
     Body,
     Source,
     Unknown,
@@ -38,8 +39,8 @@ class MeshSource(Source):
         self._frame_timeout = settings.frame_timeout
         self._track: FrameTrack | None = None
         if settings.file is not None:
-            mesh = load_mesh(settings.file, settings.units, settings.space, settings.kind)
-            stream.set_file(mesh, settings.frame or "")
+            mesh, cells = load_body(settings.file, settings.units, settings.space, settings.kind)
+            stream.set_file(mesh, settings.frame or "", cells)
 
     def frames(self) -> Collection[str]:
         """The frame of its newest vertices."""
@@ -167,8 +168,29 @@ class StructureSource(MeshSource):
         self._box: Floats | None = None
         self._unused: NDArray[np.intp] = np.empty(0, np.intp)
         self._scan: tuple[Sample, Floats] | None = None
+        self._scan_pose: Floats = IDENTITY
         if stream.mesh is not None and stream.sample is not None:
             self._apply(stream.mesh, stream.sample, stream.sample.vertices)
+
+    @property
+    def fresh_until(self) -> int | None:
+        """When it goes stale unless more arrives; None if it never does."""
+        sample, track = self.stream.sample, self._track
+        lives = (
+            (sample and sample.stamp, self.settings.timeout),
+            (track and track.stamp, self._frame_timeout),
+        )
+        return min((t + round(life * SECOND) for t, life in lives if t and life), default=None)
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether a transform on /tf can move it."""
+        return self._scan is not None or not (self._track is None or self._track.static)
+
+    @property
+    def axes(self) -> Floats:
+        """(3, 3): those of the frame that its vertices were sent in, as it was last placed."""
+        return (self.bodies[0].pose if self.settings.frame_locked else self._scan_pose)[:3, :3]
 
     def _place(self, now: int) -> Collection[int | None]:
         if (newest := self._newest()) is None:
@@ -217,7 +239,7 @@ class StructureSource(MeshSource):
         scan = self._scan
         if scan is None or scan[0] is not sample or not np.array_equal(scan[1], pose):
             self._apply(mesh, sample, sample.vertices @ pose[:3, :3].T + pose[:3, 3])
-        self._scan = (sample, pose) if trails else None
+        self._scan, self._scan_pose = (sample, pose) if trails else None, pose
         self._speed_seen = self._deforming_speed
         return stamp
 

@@ -23,6 +23,8 @@ class RobotSource(Source):
     """Has one body, named `<robot>/<link>`, for each link with geometry."""
 
     robot: Robot | None = None
+    tip_link = ""
+    """That of its command filter, or else the link at the end of the longest chain of joints."""
 
     def __init__(self, name: str, settings: RobotSettings, frames: Frames) -> None:
         super().__init__(name, settings)
@@ -41,12 +43,12 @@ class RobotSource(Source):
         self._sample: JointSample | None = None
         self._frames_stamp: int | None = None
         if settings.urdf is not None:
-            self._adopt(load_robot(settings.urdf, settings.package_paths))
+            self.adopt(load_robot(settings.urdf, settings.package_paths))
 
     def set_description(self, text: str) -> None:
         """Take a URDF, or raise `ProximityError` and keep the last one."""
         if text != self._description:
-            self._adopt(parse_robot(text, self.settings.package_paths))
+            self.adopt(parse_robot(text, self.settings.package_paths))
             self._description = text
 
     def add_joints(
@@ -90,7 +92,8 @@ class RobotSource(Source):
         self.joints.clear()
         self._sample = None
 
-    def _adopt(self, robot: Robot) -> None:
+    def adopt(self, robot: Robot) -> None:
+        """Take a description that has been read already."""
         settings, frames = self.settings, self._frames
         described = robot.link_names
         self.srdf.check_links(described)
@@ -105,7 +108,10 @@ class RobotSource(Source):
             Body(f"{self.name}/{link}", self, mesh, mesh.vertices, rigid=True, carrier=(self, link))
             for link, mesh in robot.meshes.items()
         ]
-        self._rows = [robot.link_names.index(link) for link in robot.meshes]
+        self._rows = np.array([robot.link_names.index(link) for link in robot.meshes])
+        self.tip_link = (settings.command and settings.command.tip_link) or max(
+            robot.link_names, key=lambda name: len(robot.chain(name))
+        )
         self._boxes = np.array([corners(mesh) for mesh in robot.meshes.values()])
         self._poses = np.full((len(self.bodies), 4, 4), np.nan)
         self._sample = None
@@ -136,15 +142,15 @@ class RobotSource(Source):
         base = self._base
         base.advance(now)
         if self._changed([sample, base.pose, base.rate]):
-            local = np.array(list(robot.link_poses(sample.positions).values()))
+            joints = np.array([*sample.positions.values()], np.float64)
+            local = robot.pose_stack(joints)
             poses, rates = base.pose @ local, base.rate @ local
             if stamp is not None and sample.velocities.any():
-                steps = zip(sample.positions.items(), sample.velocities.tolist(), strict=True)
-                ahead = robot.link_poses({joint: q + rate * _STEP for (joint, q), rate in steps})
-                rates += base.pose @ (np.array(list(ahead.values())) - local) / _STEP
+                ahead = robot.pose_stack(joints + sample.velocities * _STEP)
+                rates += base.pose @ (ahead - local) / _STEP
             self.link_poses = dict(zip(robot.link_names, poses, strict=True))
             self.link_rates = dict(zip(robot.link_names, rates, strict=True))
-            self._move_bodies(poses[self._rows], rates[self._rows])
+            self._move_bodies(poses.take(self._rows, axis=0), rates.take(self._rows, axis=0))
         return stamp, base.stamp
 
     def _place_by_frames(self, robot: Robot, now: int) -> Collection[int | None]:

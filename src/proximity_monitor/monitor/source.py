@@ -57,6 +57,16 @@ class Body:
     carrier: "tuple[RobotSource, str] | None" = None
     """The robot and link whose joints move it."""
 
+    @property
+    def twist(self) -> Floats:
+        """(6,): the velocity of its origin, and then its angular velocity."""
+        rate = self.rate[:3].tolist()
+        # The rate's first columns, times the transposed rotation, are the angular velocity's
+        # cross-product matrix. A difference of two poses makes that only nearly antisymmetric.
+        spin = (self.rate[:3, :3] @ self.pose[:3, :3].T).tolist()
+        turn = [(spin[k][j] - spin[j][k]) / 2 for j, k in ((1, 2), (2, 0), (0, 1))]
+        return np.array([row[3] for row in rate] + turn)
+
 
 def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
     """Shape (4, 8): the corners of a mesh's box, homogeneous. No point outruns the fastest one."""

@@ -10,7 +10,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import as_points
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
-from proximity_monitor.results import Floats, Kind
+from proximity_monitor.results import Floats, Indices, Kind
 from proximity_monitor.volume.cells import as_tetrahedra, surface_of
 
 _MOST_RECENT = 32
@@ -48,6 +48,8 @@ class MeshStream:
         """That of the present mesh, or 0 if it says nothing of order."""
         self._held: dict[int, Sample] = {}
         self.mesh: Mesh | None = None
+        self.tetrahedra: Indices | None = None
+        """Those of the present mesh, if it brought any. Replaced only when they differ."""
         self.sample: Sample | None = None
         self.previous: Sample | None = None
         """The sample before that, if it is of the same mesh and both have an age."""
@@ -63,10 +65,11 @@ class MeshStream:
         newest = self.sample.stamp if self.sample else self._removed_at
         return any(held.stamp > newest for held in self._held.values())
 
-    def set_file(self, mesh: Mesh, frame: str) -> None:
+    def set_file(self, mesh: Mesh, frame: str, tetrahedra: Indices | None = None) -> None:
         """Hold a mesh that never changes."""
         self._keep_kind(mesh)
         self.mesh, self.sample = mesh, Sample(0, frame, mesh.vertices)
+        self.tetrahedra = tetrahedra
 
     def add_mesh(
         self,
@@ -94,12 +97,14 @@ class MeshStream:
         if old is not None and self._is_like(old, mesh):
             if revision == self.revision:
                 self._accept(sample, now)
+                self._keep_cells(cells)
                 return
             mesh = old
         self._keep_kind(mesh)
         if mesh is not old:
             self.sample = None
         self._succeed(sample)
+        self._keep_cells(cells)
         self.mesh, self.revision, self.removed = mesh, revision, False
         self._mesh_stamp = 0 if stamp_fault(stamp, now) else stamp
 
@@ -158,6 +163,10 @@ class MeshStream:
         if self.needs_inside:
             check_has_inside(mesh)
         self._kind = mesh.kind
+
+    def _keep_cells(self, cells: Indices) -> None:
+        if self.tetrahedra is None or not np.array_equal(cells, self.tetrahedra):
+            self.tetrahedra = cells.copy() if len(cells) else None
 
     def _fault(self, stamp: int, now: int) -> str:
         return "" if self._static else stamp_fault(stamp, now)

@@ -23,6 +23,8 @@ class Tap(NamedTuple):
     topic: str
     profile: QoSProfile
     deliver: Callable[[list[Any]], None]
+    raw: bool = False
+    """Whether to leave them serialised."""
 
 
 class Express:
@@ -53,6 +55,11 @@ class Express:
         self._running = True
         self._thread = Thread(target=self._run, name="express", daemon=True)
         self._thread.start()
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether its thread is still reading."""
+        return self._thread.is_alive()
 
     def close(self) -> None:
         """Unsubscribe. Nothing is called once this has returned."""
@@ -88,7 +95,7 @@ def _waiting(handle: Any, tap: Tap) -> list[Any]:
     messages = []
     # Bounded, so that a flood on one topic cannot keep the others from being read.
     for _ in range(tap.profile.depth):
-        if (taken := handle.take_message(tap.message_type, False)) is None:
+        if (taken := handle.take_message(tap.message_type, tap.raw)) is None:
             break
         messages.append(taken[0])
     return messages

@@ -16,11 +16,11 @@ from std_msgs.msg import Bool
 from proximity_monitor import msg
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.monitor.reactions import ForceSample, Wrench
+from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.express import Express, Tap
-from proximity_monitor.safety.force_gate import ForceGate, ForceSample
-from proximity_monitor.safety.force_shaping import Wrench
+from proximity_monitor.safety.force_gate import ForceGate
 from proximity_monitor.wire.haptic_topics import sample_topic
 
 SAMPLES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -48,6 +48,7 @@ class ForceOutputs:
         self._node, self._clock = node, node.get_clock()
         self._lock = Lock()
         self._failed = False
+        self._enablers: list[Any] = []
         self._express: Express | None = None
         self._outputs = {name: _Output(node, settings, name) for name in settings.force_outputs}
         self.topics: list[str] = [each.publisher.topic_name for each in self._outputs.values()]
@@ -57,10 +58,10 @@ class ForceOutputs:
             raise ProximityError(f"force_outputs: two of them have the same topic, {shared[0]!r}")
         taps = []
         for name, output in self._outputs.items():
-            taps += [
-                Tap(Bool, output.settings.enable_topic, _ENABLE, partial(self._enable, output)),
-                Tap(msg.ForceSample, sample_topic(name), SAMPLES, partial(self._take, output)),
-            ]
+            topic, enable = output.settings.enable_topic, partial(self._enable, output)
+            self._enablers.append(node.create_subscription(Bool, topic, enable, _ENABLE))
+            take = partial(self._take, output)
+            taps.append(Tap(msg.ForceSample, sample_topic(name), SAMPLES, take))
         if taps:
             self._express = Express(node, taps, self._fail, self._watch)
 
@@ -85,22 +86,24 @@ class ForceOutputs:
                 self._send(output, output.gate.close())
         if self._express is not None:
             self._express.close()
+        while self._enablers:
+            self._node.destroy_subscription(self._enablers.pop())
         for output in outputs:
             # The zero would be lost if it had to be sent again after the process had gone.
             output.publisher.wait_for_all_acked(_LAST_WORD)
             self._node.destroy_publisher(output.publisher)
 
-    def _enable(self, output: _Output, messages: list[Any]) -> None:
+    def _enable(self, output: _Output, message: Any) -> None:
         with self._lock:
-            for message in messages:
-                self._send(output, output.gate.enable(message.data, time.monotonic_ns()))
+            self._send(output, output.gate.enable(message.data, time.monotonic_ns()))
 
     def _take(self, output: _Output, messages: list[Any]) -> None:
         for message in messages:
             sample = _sample(message, output.message.header.frame_id)
             with self._lock:
                 clock = self._clock.now().nanoseconds
-                self._send(output, output.gate.take(sample, clock, time.monotonic_ns()), clock)
+                wrench = output.gate.take(sample, clock, time.monotonic_ns())
+                self._send(output, wrench, sample.pose_stamp if output.gate.is_open else clock)
 
     def _watch(self) -> None:
         with self._lock:
@@ -116,24 +119,25 @@ class ForceOutputs:
             self._failed = True
             self._node.get_logger().error(f"{fault}:\n{traceback.format_exc()}")
 
-    def _send(self, output: _Output, wrench: Wrench | None, clock: int = 0) -> None:
+    def _send(self, output: _Output, wrench: Wrench | None, when: int = 0) -> None:
+        """A force has the stamp of its pose, which shows a device the whole delay."""
         if wrench is None:
             return
         stamp, sent = output.message.header.stamp, output.message.wrench
-        stamp.sec, stamp.nanosec = divmod(clock or self._clock.now().nanoseconds, SECOND)
+        stamp.sec, stamp.nanosec = divmod(when or self._clock.now().nanoseconds, SECOND)
         force, torque = sent.force, sent.torque
         (force.x, force.y, force.z), (torque.x, torque.y, torque.z) = wrench
         output.publisher.publish(output.message)
 
 
 def _sample(message: Any, frame: str) -> ForceSample:
-    header, posed = message.header, message.pose_stamp
+    header = message.header
     fault = "" if message.valid else message.reason or "the wrench is not valid"
     if not fault and header.frame_id != frame:
         fault = f"the wrench is in frame {header.frame_id!r}, not {frame!r}"
     return ForceSample(
-        header.stamp.sec * SECOND + header.stamp.nanosec,
-        posed.sec * SECOND + posed.nanosec,
+        nanoseconds(header.stamp),
+        nanoseconds(message.pose_stamp),
         fault,
         Wrench(
             (message.force_x, message.force_y, message.force_z),

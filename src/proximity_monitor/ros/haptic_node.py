@@ -1,8 +1,12 @@
 """What sets `distance_field_node` apart."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
+from rclpy.serialization import serialize_message
 from rclpy.time import Time
 from std_msgs.msg import Header
 
@@ -12,41 +16,109 @@ from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.msg import (
-    PenaltyWrenchArray,
-)
+from proximity_monitor.msg import BodyForces, ContactModelArray, PenaltyWrenchArray
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.markers import Painter
+from proximity_monitor.ros.message_types import message_type
 from proximity_monitor.ros.monitor_node import MonitorNode
+from proximity_monitor.ros.pose_lane import Forecast, PoseLane
+from proximity_monitor.ros.subscriptions import Subscriptions
+from proximity_monitor.volume.tissue import warm_up as warm_up_tissue
 from proximity_monitor.warm_up import warm_up_wrenches
-from proximity_monitor.wire import topics
+from proximity_monitor.wire import haptic_topics, haptics, topics
+from proximity_monitor.wire.wrench_template import WrenchTemplate
+
+_IDLE_DRAIN = 0.5
+"""Seconds between two deliveries of the poses while no cycle runs."""
 
 
 class DistanceFieldNode(MonitorNode):
-    """Publishes penalty wrenches, and draws the forces."""
+    """Its cycle searches and prepares contacts, and its `PoseLane` answers each pose from them."""
 
     def __init__(self) -> None:
         super().__init__("distance_field_node", PenaltyWrenchArray, topics.WRENCHES)
         self._builder = ThreadPoolExecutor(max_workers=1, thread_name_prefix="field builder")
         self._alive = self.create_publisher(Header, topics.HAPTICS_ALIVE, qos.OUTPUT)
+        self._models = self.create_publisher(
+            ContactModelArray, haptic_topics.CONTACT_MODELS, qos.OUTPUT
+        )
+        self._forces: dict[str, Any] = {}
+        self._lane: PoseLane | None = None
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(_IDLE_DRAIN, self._drain_while_idle, clock=steady)
 
     def load_kernels(self, settings: Settings) -> str:
         warm_up_wrenches(settings.device)
+        warm_up_tissue()
         return describe_device(settings.device)
 
     def make_cycle(self, inputs: Inputs) -> Cycle:
-        return HapticCycle(inputs, self._builder)
+        self._cycle = HapticCycle(inputs, self._builder)
+        return self._cycle
+
+    def subscribe(self, inputs: Inputs, on_failure: Callable[[str], None]) -> Subscriptions:
+        self._on_failure = on_failure
+        self._lane = PoseLane(self, inputs, on_failure, self._output)
+        return self._lane
+
+    def can_wait(self) -> bool:
+        """A cycle takes the interpreter from the poses, so none runs that has nothing to add."""
+        if self._lane is None or not self._lane.is_supplied():
+            return False
+        by_cycles = self._models, *self._forces.values()
+        return not any(publisher.get_subscription_count() for publisher in by_cycles)
 
     def encode(self, report: Report) -> Any:
-        return self.encoder.wrenches(report)
+        """A `Forecast`, or the message itself for a report that no cycle made."""
+        if not self._cycle.made(report):
+            return self.encoder.wrenches(report)
+        template = None
+        if self._output.get_subscription_count():
+            template = WrenchTemplate(report, self.encoder.wrenches(report), serialize_message)
+        return Forecast(self._cycle.outlook(), template)
+
+    def publish(self, output: Any) -> None:
+        if self._lane is not None and isinstance(output, Forecast):
+            self._lane.offer(output)
+        elif self._lane is not None:
+            self._lane.withdraw(output, output.sources[0].reason)
 
     def publish_more(self, report: Report) -> None:
-        if report.statistics.seconds:  # A cycle has really run.
+        if self._cycle.made(report) and self._lane is not None and self._lane.is_alive:
             self._alive.publish(Header(stamp=Time(nanoseconds=report.stamp).to_msg()))
+        try:
+            if self._models.get_subscription_count():
+                models = self._cycle.contact_models(report)
+                self._models.publish(haptics.contact_models(message_type, report, models))
+            for name, entry in self._cycle.inputs.settings.anatomy.items():
+                if entry.topic is not None:
+                    self._publish_forces(name, entry.topic, report)
+        except Exception:
+            self._on_failure("the contact models or the forces on a structure")
+
+    def _publish_forces(self, name: str, topic: str, report: Report) -> None:
+        if name not in self._forces:
+            where = haptic_topics.forces_topic(topic)
+            self._forces[name] = self.create_publisher(BodyForces, where, qos.OUTPUT)
+        if self._forces[name].get_subscription_count():
+            found = self._cycle.body_forces(name, report)
+            self._forces[name].publish(haptics.body_forces(message_type, report.stamp, found))
 
     def paint(self, painter: Painter, report: Report) -> bytes:
         return painter.forces(report)
 
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """The next configuration may name other topics."""
+        self._lane = None
+        while self._forces:
+            self.destroy_publisher(self._forces.popitem()[1])
+        return super().on_cleanup(state)
+
     def destroy_node(self) -> None:
         self._builder.shutdown(cancel_futures=True)
         super().destroy_node()
+
+    def _drain_while_idle(self) -> None:
+        """A registration on /tf is sent once, and must not be pushed out by what follows it."""
+        if self._lane is not None and self.active_cycle is None:
+            self._lane.drain()

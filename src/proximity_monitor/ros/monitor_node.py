@@ -63,6 +63,18 @@ class MonitorNode(LifecycleNode):
         """The node's cycle."""
         raise NotImplementedError
 
+    def subscribe(self, inputs: Inputs, on_failure: Callable[[str], None]) -> Subscriptions:
+        """What feeds `inputs`."""
+        return Subscriptions(self, inputs, on_failure)
+
+    def can_wait(self) -> bool:
+        """Whether to leave out the cycle that is due."""
+        return False
+
+    def publish(self, output: Any) -> None:
+        """Send what `encode` made."""
+        self._output.publish(output)
+
     def publish_more(self, report: Report) -> None:
         """Called with each report, once the node's main output has gone."""
 
@@ -122,7 +134,7 @@ class MonitorNode(LifecycleNode):
         if self._cycle_timers and (running := self._running) is not None:
             # Subscribers keep the last message, which must not be one that says "clear".
             report = running.blind("the node is not active")
-            self._output.publish(self.encode(report))
+            self.publish(self.encode(report))
             self.publish_more(report)
             running.report = None
         while self._cycle_timers:
@@ -150,7 +162,7 @@ class MonitorNode(LifecycleNode):
         self._load_kernels(settings)
         cycle = self.make_cycle(inputs)
         cycle.prepare(self.get_logger().info)
-        subscriptions = Subscriptions(self, inputs, health.failed)
+        subscriptions = self.subscribe(inputs, health.failed)
 
         def take(name: str, topic: str, keys: str) -> bool:
             self._load_kernels(inputs.settings_with(name, topic, keys))
@@ -184,7 +196,7 @@ class MonitorNode(LifecycleNode):
         gc.unfreeze()
 
     def _tick(self) -> None:
-        if (running := self._running) is None or not self._cycle_timers:
+        if (running := self._running) is None or not self._cycle_timers or self.can_wait():
             return
         started = time.perf_counter()
         try:
@@ -196,7 +208,7 @@ class MonitorNode(LifecycleNode):
             running.health.failed("a cycle")
             report = running.blind("the cycle failed; see the node's log")
             message = self.encode(report)
-        self._output.publish(message)
+        self.publish(message)
         self.publish_more(report)
         running.report = report
         running.health.cycled(report, time.perf_counter() - started)

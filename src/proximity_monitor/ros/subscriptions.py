@@ -1,6 +1,6 @@
 """Subscribes to a configuration's topics, and reads all that waits there before each cycle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -26,10 +26,19 @@ _KINDS = {
 
 
 class Subscriptions:
-    """Feeds `inputs`. `on_failure(topic)` is called while handling any unexpected exception."""
+    """Feeds `inputs` from every channel `but` those given.
 
-    def __init__(self, node: Node, inputs: Inputs, on_failure: Callable[[str], None]) -> None:
-        self._node = node
+    `on_failure(topic)` is called while handling any unexpected exception.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        inputs: Inputs,
+        on_failure: Callable[[str], None],
+        but: Collection[Channel] = (),
+    ) -> None:
+        self._node, self._but = node, but
         self._on_failure = on_failure
         self.now = NodeTime(node)
         self._inputs = inputs
@@ -40,7 +49,7 @@ class Subscriptions:
     def extend(self) -> None:
         """Subscribe to the topics of the structures that were added since the last call."""
         for route in routes(self._inputs):
-            if (route.topic, route.channel) in self._routed:
+            if (route.topic, route.channel) in self._routed or route.channel in self._but:
                 continue
             message_type, profile = _KINDS[route.channel]
             callback = partial(self._deliver, route)

@@ -1,29 +1,14 @@
 """Decides whether a device gets a force. It is given the time and knows nothing of ROS."""
 
-from typing import NamedTuple
-
 from proximity_monitor.config.force_outputs import ForceOutputSettings
-from proximity_monitor.safety.force_shaping import ZERO, Shaper, Wrench
+from proximity_monitor.monitor.reactions import ZERO, ForceSample, Wrench
+from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, SECOND
+from proximity_monitor.safety.force_shaping import Shaper
 
-_SECOND = 1e9
-_AHEAD = 0.05
-"""Seconds by which a stamp may be ahead of the clock, as for the monitor's inputs."""
 _SUPERVISION = 0.5
 """Seconds after which the last word on the robot's state no longer counts."""
 _LARGEST = 1e12
 """No number of a real contact comes near this, and no product of such numbers overflows."""
-
-
-class ForceSample(NamedTuple):
-    """The message of the same name documents the fields. Stamps are in nanoseconds."""
-
-    stamp: int
-    pose_stamp: int
-    fault: str
-    """Empty if it is valid."""
-    wrench: Wrench = ZERO
-    stiffness: float = 0.0
-    damping: float = 0.0
 
 
 class ForceGate:
@@ -37,7 +22,6 @@ class ForceGate:
     def __init__(self, settings: ForceOutputSettings) -> None:
         self._settings = settings
         self._shaper: Shaper | None = None
-        """There is one for as long as the device holds a wrench of ours."""
         self._enabled_at: int | None = None
         self._supervised_at: int | None = None
         self._robot_fault = ""
@@ -45,6 +29,11 @@ class ForceGate:
         self._clock, self._clock_moved_at = 0, 0
         self._closed = False
         self._why = "no wrench has arrived"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the device holds a wrench of ours."""
+        return self._shaper is not None
 
     def enable(self, enabled: bool, now: int) -> Wrench | None:
         """The operator's wish."""
@@ -61,20 +50,20 @@ class ForceGate:
         if fault := self._standing_fault(now):
             return self.release(fault)
         timeout = self._settings.timeout
-        if now - self._sampled_at > timeout * _SECOND:
+        if now - self._sampled_at > timeout * SECOND:
             return self.release(f"no wrench has arrived for {timeout:g} s")
         return None
 
     def take(self, sample: ForceSample, clock: int, now: int) -> Wrench | None:
         """A sample has arrived."""
-        elapsed, self._sampled_at = (now - self._sampled_at) / _SECOND, now
+        elapsed, self._sampled_at = (now - self._sampled_at) / SECOND, now
         if clock != self._clock:
             self._clock, self._clock_moved_at = clock, now
         if fault := self._standing_fault(now) or self._fault_of(sample, clock, now):
             return self.release(fault)
         if self._shaper is None:
             self._shaper, elapsed = Shaper(self._settings), 0.0
-        age = (clock - sample.pose_stamp) / _SECOND
+        age = (clock - sample.pose_stamp) / SECOND
         return self._shaper.shape(sample.wrench, sample.stiffness, sample.damping, age, elapsed)
 
     def release(self, why: str) -> Wrench | None:
@@ -100,21 +89,21 @@ class ForceGate:
         if self._enabled_at is None:
             return "no wrench has arrived since it was enabled"
         patience = self._settings.enable_timeout
-        if patience and now - self._enabled_at > patience * _SECOND:
+        if patience and now - self._enabled_at > patience * SECOND:
             return f"nothing has come on {self._settings.enable_topic} for {patience:g} s"
-        if self._supervised_at is None or now - self._supervised_at > _SUPERVISION * _SECOND:
+        if self._supervised_at is None or now - self._supervised_at > _SUPERVISION * SECOND:
             return "the robot's state is not being judged"
         return self._robot_fault
 
     def _fault_of(self, sample: ForceSample, clock: int, now: int) -> str:
         if sample.fault:
             return sample.fault
-        timeout, age = self._settings.timeout, (clock - sample.stamp) / _SECOND
-        if now - self._clock_moved_at > timeout * _SECOND:
+        timeout, age = self._settings.timeout, (clock - sample.stamp) / SECOND
+        if now - self._clock_moved_at > timeout * SECOND:
             return "the clock has stopped"
         if age > timeout:
             return f"the wrench is {age:.3g} s old, past the timeout of {timeout:g} s"
-        if age < -_AHEAD or min(sample.stamp, sample.pose_stamp) <= 0:
+        if sample.stamp > clock + CLOCK_TOLERANCE or min(sample.stamp, sample.pose_stamp) <= 0:
             return "the wrench's stamp is zero or in the future"
         numbers = (*sample.wrench.force, *sample.wrench.torque, sample.stiffness, sample.damping)
         # Written so that a NaN fails.

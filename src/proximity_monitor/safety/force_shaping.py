@@ -7,11 +7,9 @@ scaled down until the bound holds.
 """
 
 import math
-from typing import NamedTuple
 
 from proximity_monitor.config.force_outputs import ForceOutputSettings
-
-Vector = tuple[float, float, float]
+from proximity_monitor.monitor.reactions import ZERO, Vector, Wrench
 
 _USABLE_DAMPING = 0.75
 """The share of the device's damping that the lag may cancel. At the bound itself, it would ring."""
@@ -19,16 +17,6 @@ _LAG_MEMORY = 0.1
 """Seconds over which the lag is averaged, so that one late sample does not soften the tissue."""
 _LONGEST_STEP = 0.02
 """Seconds. A pause between two samples earns no larger a step than this much time does."""
-
-
-class Wrench(NamedTuple):
-    """Newtons and newton-metres."""
-
-    force: Vector
-    torque: Vector
-
-
-ZERO = Wrench((0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
 
 
 class Shaper:

@@ -1,0 +1,69 @@
+"""Makes the haptic path's lesser messages, of rclpy's types or of rosbags'."""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from proximity_monitor.monitor.reactions import BodyForces, ContactModel
+from proximity_monitor.monitor.reports import Report
+from proximity_monitor.monitor.stamps import SECOND
+
+_Types = Callable[[str], Callable[..., Any]]
+"""Maps a name such as "std_msgs/msg/Header" to its class."""
+
+
+def body_forces(
+    message_type: _Types, stamp: int, found: BodyForces, sequence: Callable[[str, Any], Any] = array
+) -> Any:
+    """A `BodyForces`. `sequence` is as for `Encoder`."""
+    return message_type("proximity_monitor/msg/BodyForces")(
+        header=_header(message_type, stamp, found.frame),
+        revision=found.revision,
+        indices=sequence("I", found.indices.astype(np.uint32).tobytes()),
+        forces=sequence("f", found.forces.astype(np.float32).tobytes()),
+        valid=found.valid,
+        unknown_sources=found.unknown_sources,
+    )
+
+
+def contact_models(message_type: _Types, report: Report, models: Sequence[ContactModel]) -> Any:
+    """A `ContactModelArray`."""
+
+    def xyz(name: str, values: Iterable[float]) -> Any:
+        x, y, z = map(float, values)
+        return message_type(f"geometry_msgs/msg/{name}")(x=x, y=y, z=z)
+
+    reliable = all(pair.wrench and pair.wrench.reliable for pair in report.pairs)
+    return message_type("proximity_monitor/msg/ContactModelArray")(
+        header=_header(message_type, report.stamp, report.frame),
+        valid=report.valid and reliable,
+        unknown_sources=report.unknown_sources,
+        models=[
+            message_type("proximity_monitor/msg/ContactModel")(
+                body=model.body,
+                robot=model.robot,
+                structure=model.structure,
+                body_point=xyz("Point", model.body_point),
+                point=xyz("Point", model.point),
+                plane_point=xyz("Point", model.plane_point),
+                plane_velocity=xyz("Vector3", model.plane_velocity),
+                normal=xyz("Vector3", model.normal),
+                stiffness=float(model.law.stiffness),
+                damping=float(model.law.damping),
+                friction=float(model.law.friction),
+                valid_until=_time(message_type, model.valid_until),
+            )
+            for model in models
+        ],
+    )
+
+
+def _time(message_type: _Types, stamp: int) -> Any:
+    sec, nanosec = divmod(stamp, SECOND)
+    return message_type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
+
+
+def _header(message_type: _Types, stamp: int, frame: str) -> Any:
+    return message_type("std_msgs/msg/Header")(stamp=_time(message_type, stamp), frame_id=frame)
