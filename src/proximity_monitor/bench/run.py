@@ -12,6 +12,7 @@ from proximity_monitor import __version__
 from proximity_monitor.bench.case import built_in_case, load_case
 from proximity_monitor.bench.cloth import cloth
 from proximity_monitor.bench.field_build import field_build
+from proximity_monitor.bench.haptics import haptics
 from proximity_monitor.bench.nbody import breaking, crowd, scaling
 from proximity_monitor.bench.pair import pair, rigid
 from proximity_monitor.bench.procedure import procedure
@@ -41,6 +42,7 @@ def run_benchmark(
         "cloth": lambda scale: cloth(scale, data),
         "field": field_build,
         "tetrahedra": tetrahedra,
+        "haptics": lambda scale: haptics(scale, given or built_in_case(41)),
     }
     for name in names:
         check_choice("workload", name, workloads)
@@ -49,7 +51,8 @@ def run_benchmark(
     print(f"{_machine()}\nThe first run compiles kernels, which is not timed.\n", flush=True)
     print(_LINE.format("workload", "ours", "peer", "ratio", "target", "answers"))
     rows = []
-    for name in names or workloads:
+    # That one starts the nodes, and needs ROS.
+    for name in names or [name for name in workloads if name != "haptics"]:
         for row in workloads[name](scale):
             rows.append(row)
             print(_describe(row), flush=True)

@@ -1,0 +1,158 @@
+"""From a pose to its force through the real nodes, beside two nodes that only relay."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import yaml
+
+from proximity_monitor.bench.case import Case
+from proximity_monitor.bench.press import RATE, ROBOT, STREAM_RATE, TISSUE, Press
+from proximity_monitor.bench.timing import Row, largest_difference
+from proximity_monitor.demo import isolation
+from proximity_monitor.errors import ProximityError
+from proximity_monitor.results import Floats
+from proximity_monitor.ros.launcher import NodeProcesses, why_no_ros
+
+if TYPE_CHECKING:
+    from proximity_monitor.ros.stopwatch import Stopwatch
+
+_SECONDS = 10.0
+_PATIENCE = 600.0
+"""Seconds for a start, which may have to compile the kernels."""
+_SETTLING = 1.0
+
+
+def haptics(scale: float, case: Case) -> Iterator[Row]:
+    """The relays run before and after the monitor, and with the machine to themselves."""
+    if reason := why_no_ros():
+        raise ProximityError(f"the haptics workload runs the nodes, but {reason}")
+    from proximity_monitor.ros import stopwatch
+
+    press, seconds = Press(case), max(_SECONDS * scale, 0.2)
+    output: dict[str, Any] = {
+        "topic": stopwatch.FORCE,
+        "enable_topic": stopwatch.ENABLE,
+        "robot": ROBOT,
+    }
+    # Nothing is to soften or cap the force, so that it can be compared with the library's.
+    output |= {"device_damping": 1e6, "max_force": 1e3, "ramp_time": 0.05, "timeout": 0.4}
+    parameters = press.parameters(stopwatch.JOINTS) | {"force_outputs": {"hand": output}}
+    isolation.confine(os.environ)
+    namespace = isolation.new_namespace()
+    remappings = isolation.remappings(namespace)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_bench_")))
+        os.environ["ROS_LOG_DIR"] = str(folder)
+        watch = stopwatch.Stopwatch(namespace, remappings, case.robot.joint_names)
+        loop = _Loop(stack.enter_context(closing(watch)), press, folder / "nodes.txt")
+        arguments = ["--ros-args", "-r", f"__ns:={namespace}", *remappings]
+        hops = ("joints", stopwatch.JOINTS, "relayed"), ("wrench", "relayed", stopwatch.FORCE)
+
+        def relayed() -> Floats:
+            with _relays(hops, arguments) as ended:
+                loop.start(ended)
+                return loop.latencies(loop.run(seconds / 2))
+
+        before = relayed()
+        config = folder / "haptics.yaml"
+        config.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+        with (
+            loop.log.open("w") as log,
+            NodeProcesses(config, namespace=namespace, ros_args=remappings, output=log) as nodes,
+        ):
+            loop.start(nodes.exited)
+            stamps = loop.run(seconds)
+            ours, answered = loop.latencies(stamps), len(watch.answered.intersection(stamps))
+            expected, held = press.force(), loop.hold(press.force())
+        theirs = np.concatenate([before, relayed()])
+    (median, worst), (relay_median, relay_worst) = (
+        np.quantile(each, [0.5, 0.99]).tolist() for each in (ours, theirs)
+    )
+    yield Row(
+        f"haptic latency, 99th percentile, {len(press.mesh.triangles):,} triangles",
+        worst,
+        "two relays",
+        relay_worst,
+        0.33,
+        largest_difference(held, expected),
+        1e-6,
+        {
+            "poses a second": (len(stamps) - 1) * 1e9 / (stamps[-1] - stamps[0]),
+            "with a wrench (%)": 100 * answered / len(stamps),
+            "with a force (%)": 100 * len(ours) / len(stamps),
+            "median (ms)": 1e3 * median,
+            "relays' median (ms)": 1e3 * relay_median,
+            "force (N)": float(np.linalg.norm(expected)),
+        },
+    )
+
+
+class _Loop:
+    """Sends the press's poses and vertices on time."""
+
+    def __init__(self, watch: "Stopwatch", press: Press, log: Path) -> None:
+        self._watch, self._press, self.log = watch, press, log
+        self._body = watch.body(TISSUE, press.frame)
+        self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)
+        log.touch()
+
+    def run(self, seconds: float, rate: int = RATE, moving: bool = True) -> list[int]:
+        """The stamps of the poses that were sent."""
+        press, stamps, shown, start = self._press, [], -1, time.monotonic()
+        while (elapsed := time.monotonic() - start) < seconds:
+            stamps.append(self._watch.send(press.joints(elapsed * moving)))
+            if (frame := int(elapsed * STREAM_RATE)) != shown:
+                shown = frame
+                self._body.publish_vertices(press.vertices(frame * moving))
+            # A tick that has been missed is left out, as a controller would.
+            due = (math.floor(elapsed * rate) + 1) / rate
+            time.sleep(max(start + due - time.monotonic(), 0.0))
+        return stamps
+
+    def start(self, ended: Callable[[], Any]) -> None:
+        """Return once forces are coming back, and have been for a while."""
+        deadline = time.monotonic() + _PATIENCE
+        while self._watch.latencies.keys().isdisjoint(self.run(0.5, rate=50)):
+            self._watch.enable()
+            if ended() or time.monotonic() > deadline:
+                said = self.log.read_text(errors="replace")[-2000:]
+                raise ProximityError(f"no force came back from the nodes\n{said}")
+        self.run(_SETTLING)
+
+    def latencies(self, stamps: list[int]) -> Floats:
+        """In seconds, for those of the poses that got a force."""
+        self.run(0.2, rate=50)
+        found = [self._watch.latencies[each] for each in stamps if each in self._watch.latencies]
+        if not found or self._watch.failures:
+            raise ProximityError("the forces stopped coming; is the machine overloaded?")
+        return np.array([each * 1e-9 for each in found])
+
+    def hold(self, expected: Floats) -> Floats:
+        """The force once all is still. On a busy machine it may be released and ramped again."""
+        for _ in range(20):
+            self.run(0.5, rate=50, moving=False)
+            if np.allclose(held := np.array(self._watch.force), expected, rtol=0, atol=1e-7):
+                break
+        return held
+
+
+@contextmanager
+def _relays(hops: Any, ros_args: list[str]) -> Iterator[Callable[[], bool]]:
+    """Yields a function that says whether either has ended."""
+    with ExitStack() as stack:
+        processes = []
+        for hop in hops:
+            command = [sys.executable, "-m", "proximity_monitor.ros.relay", *hop, *ros_args]
+            process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+            stack.callback(process.terminate)
+            processes.append(process)
+        yield lambda: any(each.poll() is not None for each in processes)
