@@ -76,7 +76,7 @@ def test_it_gives_the_verdict_and_the_figures(page):
 def test_names_stay_text_in_the_page_and_in_a_chart(page):
     assert page.title() == "Failed: trial_07" + MARKUP
     assert page.inner_text("h1") == "trial_07" + MARKUP
-    assert page.locator("#legend label span").first.inner_text() == "vessel" + MARKUP
+    assert page.locator("#legend label span").last.inner_text() == "vessel" + MARKUP
     row = page.locator(".row", has_text="Blind periods")
     row.locator(".bars .point").hover(force=True)
     assert row.locator("output:not(:empty)").inner_text() == "7.000 to 8.000 s: stale" + MARKUP
@@ -145,7 +145,7 @@ def test_the_3d_view_draws_turns_zooms_and_hides(page):
 
     page.click("[data-camera=structure]")
     assert np.abs(pixels(view) - first).mean() < 1
-    page.locator("#legend select").first.select_option(label="hidden")
+    page.locator("#legend select").last.select_option(label="hidden")
     red, blue = reds_and_blues(pixels(view))
     assert not red.any() and blue.any()
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from proximity_monitor import __version__
 from proximity_monitor.replay.report import charts, view
 from proximity_monitor.replay.report.plotting import COLOURS, MM
-from proximity_monitor.replay.result import BagResult, Figures, StructureResult
+from proximity_monitor.replay.result import BagResult, Event, Figures, StructureResult
 
 _PACKAGE = "proximity_monitor.replay.report"
 _MISSING = "\N{EN DASH}"
@@ -48,7 +48,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"mm": _millimetres, "seconds": _seconds, "gap": _gap, "zone": _zone}
+    environment.filters |= {
+        "mm": _millimetres,
+        "seconds": _seconds,
+        "gap": _gap,
+        "zone": _zone,
+        "tone": _tone,
+    }
     library = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
     scripts = [library, files(_PACKAGE).joinpath("page.js").read_text(encoding="utf-8")]
     environment.globals |= {
@@ -79,6 +85,12 @@ def _seconds(seconds: float | None, decimals: int = 2) -> str:
         return _MISSING
     least = 10.0**-decimals
     return f"< {least:g} s" if 0 < seconds < least else f"{seconds:.{decimals}f} s"
+
+
+def _tone(event: Event) -> str:
+    """The colour of an event's mark, if it has one. A state's detail begins with its level."""
+    word = event.detail.partition(":")[0].lower() if event.kind == "state" else event.kind
+    return "unknown" if word in ("blind", "refused") else word if word in COLOURS else ""
 
 
 def _zone(figures: Figures) -> str:

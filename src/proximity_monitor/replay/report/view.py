@@ -19,6 +19,10 @@ _CLOSEST_LINK, _LINK = "#2f6fd0", "#8494aa"
 _PAST_REACH = 1.2
 """Where the scale ends, in units of the reach. The last stretch is for what no link came near."""
 OPACITIES = {"solid": 1.0, "see-through": 0.3, "hidden": 0.0}
+_OVER_THE_SHOULDER = {"x": 0.5, "y": -1.0, "z": 1.0001}
+"""A light's place is in clip coordinates, where just past the far plane is far behind the eye."""
+_BURIED = -0.003
+"""Past this distance, a structure that is drawn solid would hide the link inside it."""
 _NARROWEST_VIEW = 0.03
 _EYE_DISTANCE = 1.5
 """In widths of what is to be seen."""
@@ -63,8 +67,7 @@ def scene(moment: Moment, structures: Mapping[str, StructureResult]) -> Scene:
         if body.is_structure:
             known = structures.get(body.name)
             scale = _scale(body, known.figures if known else None)
-            # A vessel may lie inside an organ, which must then not hide it.
-            opacity = 1.0 if body.name == moment.structure else OPACITIES["see-through"]
+            opacity = OPACITIES["see-through" if _hides(body, moment) else "solid"]
             trace |= {**_colouring(body, scale), "opacity": opacity}
             anatomy.append(Entry(body.name, [index], opacity, _FAR, scale))
         elif body.name == moment.link:
@@ -78,7 +81,7 @@ def scene(moment: Moment, structures: Mapping[str, StructureResult]) -> Scene:
         links.append(Entry("Other links and tools", others, 1.0, _LINK, []))
     traces.append(_gap(np.array([moment.point_on_link, moment.point_on_structure]) - focus))
     is_thinned = sum(len(b.triangles) for b in bodies) < sum(len(b.triangles) for b in whole)
-    return Scene({"data": traces, **_framing(moment, bodies)}, anatomy + links, is_thinned)
+    return Scene({"data": traces, **_framing(moment, bodies)}, links + anatomy, is_thinned)
 
 
 def surface(body: PlacedBody) -> dict[str, Any]:
@@ -89,7 +92,7 @@ def surface(body: PlacedBody) -> dict[str, Any]:
         **{axis: packed(body.vertices[:, n] * MM) for n, axis in enumerate("xyz")},
         **{corner: packed(body.triangles[:, n], index_type) for n, corner in enumerate("ijk")},
         "flatshading": not body.is_structure,
-        "lightposition": {"x": 0, "y": 0, "z": 0},
+        "lightposition": _OVER_THE_SHOULDER,
         "lighting": {
             "ambient": 0.5,
             "diffuse": 0.55,
@@ -100,6 +103,14 @@ def surface(body: PlacedBody) -> dict[str, Any]:
         },
         "hoverinfo": "skip",
     }
+
+
+def _hides(body: PlacedBody, moment: Moment) -> bool:
+    """Whether a structure may be in the way, as an organ is of the vessels inside it."""
+    if body.name == moment.structure:
+        return moment.distance < _BURIED
+    low, high = body.vertices.min(axis=0), body.vertices.max(axis=0)
+    return bool((low < _NARROWEST_VIEW).all() and (high > -_NARROWEST_VIEW).all())
 
 
 def _scale(body: PlacedBody, figures: Figures | None) -> list[Knot]:
@@ -144,7 +155,7 @@ def _framing(moment: Moment, bodies: list[PlacedBody]) -> dict[str, Any]:
     used = {body.name: body.vertices[np.unique(body.triangles)] for body in bodies}
     everything = np.vstack([np.zeros((1, 3)), *used.values()])
     structure = used.get(moment.structure, everything)
-    near = max(_NARROWEST_VIEW, 3 * moment.distance)
+    near = max(_NARROWEST_VIEW, 3 * abs(moment.distance))
     # Plotly's unit of length. Its camera clips what is nearer than 0.01 of it, or past 1000.
     unit = max(near, min(float(np.ptp(structure, axis=0).max()), 10 * near))
     half = max(float(np.abs(everything).max()), unit) * 1.01
