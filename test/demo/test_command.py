@@ -1,8 +1,10 @@
 """`proximity-monitor demo`, run as a user runs it."""
 
+import json
 import os
 import pty
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -12,6 +14,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+from rosbags.highlevel import AnyReader
 
 from proximity_monitor.cli.main import main
 from proximity_monitor.ros.launcher import NODES, why_no_ros
@@ -60,6 +63,24 @@ def check_summary(output):
     assert 0.2 < found["organ"][1] < 2.0
     assert 5.0 < found["vessel"][0] < 20.0
     assert found["vessel"][1] == 0
+    return {name: distance / 1000 for name, (distance, _) in found.items()}
+
+
+def replay_as_told(output, folder):
+    """Run the command that the demo printed last, and check it against the live results."""
+    program, *arguments = shlex.split(output.splitlines()[-1])
+    assert program == "proximity-monitor"
+    assert main(arguments) == 1, "the grasper comes within a stop distance"
+    summary = json.loads((folder / "replay" / "summary.json").read_text())
+    live = summary["live"]
+    assert live["compared"] > 20 and live["max_difference"] < 2e-5, live
+    assert {"/proximity/state", "/proximity/wrenches", "/joint_states"} <= topics_in(folder)
+    return summary
+
+
+def topics_in(folder):
+    with AnyReader([folder / "demo"]) as bag:
+        return {name for name, topic in bag.topics.items() if topic.msgcount}
 
 
 def topics_of_the_demo(domain, namespace):
@@ -87,18 +108,25 @@ def topics_of_the_demo(domain, namespace):
         context.shutdown()
 
 
-def test_the_nodes_see_the_press_and_ignore_an_inherited_discovery_server(ros):
+def test_the_nodes_see_the_press_as_its_replay_does_and_ignore_a_discovery_server(ros, tmp_path):
+    folder = tmp_path / "it's $a bag"
+    arguments = "--duration=5", "--record", folder
     with socket.socket(type=socket.SOCK_DGRAM) as server:
         server.bind(("127.0.0.1", 0))
         server.setblocking(False)
         address = "{}:{}".format(*server.getsockname())
-        with running("--duration=5", ROS_DISCOVERY_SERVER=address) as (demo, _, nodes):
+        with running(*arguments, ROS_DISCOVERY_SERVER=address) as (demo, _, nodes):
             output, errors = demo.stdout.read(), demo.stderr.read()
             assert demo.wait() == 0, errors
         with pytest.raises(BlockingIOError):
             server.recv(1)
 
-    check_summary(output)
+    least = check_summary(output)
+    summary = replay_as_told(output, folder)
+    assert summary["live"]["agrees"], summary["live"]
+    for name, distance in least.items():
+        # The replay sees every sample, of which the table may have missed some.
+        assert distance - 1e-3 < summary["structures"][name]["min_distance"] < distance + 1e-4
     assert errors == ""
     assert len(nodes) == len(NODES)
     assert not any(node.is_running() for node in nodes)
@@ -107,20 +135,26 @@ def test_the_nodes_see_the_press_and_ignore_an_inherited_discovery_server(ros):
 @pytest.mark.parametrize(
     "mode", [["--duration=8"], ["--duration=2", "--no-ros"]], ids=["nodes", "one process"]
 )
-def test_the_cut_frees_a_piece_that_is_measured_and_then_goes(mode, request):
+def test_the_cut_frees_a_piece_that_is_measured_and_then_goes(mode, request, tmp_path):
     if "--no-ros" not in mode:
         request.getfixturevalue("ros")
-    done = subprocess.run([*DEMO, "--scene=cut", *mode], capture_output=True)
+    done = subprocess.run([*DEMO, "--scene=cut", "--record", tmp_path, *mode], capture_output=True)
     output = done.stdout.decode()
 
     assert (done.returncode, done.stderr) == (0, b"")
     assert re.search(r"piece +grasper/\w+ +\S+ mm", output)
     assert int(re.search(r"organ was measured on (\d+) different meshes", output)[1]) > 2
     assert "cutting" in output and "piece gone" in output
+    summary = replay_as_told(output, tmp_path)
+    assert summary["structures"]["piece"]["min_distance"] < 0.02
+    # Nodes that share a busy machine may let a brief touch go by. In one process none can.
+    if "--no-ros" in mode:
+        assert summary["live"]["agrees"] and summary["blind_time"] == 0
 
 
-def test_every_topic_is_in_its_namespace_and_ctrl_c_leaves_nothing(ros, tmp_path):
-    with running("--duration=600", TMPDIR=str(tmp_path)) as (demo, heading, nodes):
+def test_every_topic_is_in_its_namespace_and_ctrl_c_leaves_only_the_bag(ros, tmp_path):
+    arguments = "--duration=600", "--record", tmp_path / "kept"
+    with running(*arguments, TMPDIR=str(tmp_path)) as (demo, heading, nodes):
         namespace, domain = re.search(r"(/\w+)/\*, in ROS domain (\d+)", heading).groups()
         topics = topics_of_the_demo(int(domain), namespace)
         os.killpg(demo.pid, signal.SIGINT)
@@ -131,6 +165,8 @@ def test_every_topic_is_in_its_namespace_and_ctrl_c_leaves_nothing(ros, tmp_path
     assert (demo.returncode, errors) == (130, "")
     assert not any(node.is_running() for node in nodes)
     assert not list(tmp_path.glob("proximity_demo_*"))
+    kept = {path.name for path in (tmp_path / "kept").iterdir()}
+    assert kept == {"demo", "monitor.yaml", "instrument.urdf"}
 
 
 def test_a_node_that_dies_ends_the_demo_and_is_named(ros):
@@ -178,6 +214,8 @@ def test_one_process_draws_a_live_table_in_a_terminal_and_a_picture(tmp_path):
         (["--duration=nan"], "duration"),
         (["--picture=run.txt"], ".png"),
         (["--picture=absent/run.png"], "no folder absent"),
+        (["--record", os.path.dirname(__file__)], "not empty"),
+        (["--record", __file__], "Not a directory"),
     ],
 )
 def test_bad_options_are_refused_before_the_run(arguments, cause, capsys):

@@ -47,7 +47,8 @@ def replay_command(folder: Path) -> str:
     """What to type in a shell."""
     start = folder.absolute() if str(folder).startswith("-") else folder
     bag, config, out = (str(start / name) for name in (_BAG, _CONFIG, _OUT))
-    return shlex.join(["proximity-monitor", "replay", bag, "--config", config, "--out", out])
+    options = ["--config", config, "--out", out, "--live"]
+    return shlex.join(["proximity-monitor", "replay", bag, *options])
 
 
 @contextmanager

@@ -133,8 +133,9 @@ def _play(
         if now >= anatomy_due:
             bodies = procedure.updates(now)
             anatomy_due += _ANATOMY_PERIOD
-        monitor.send(now, procedure.joints(now), bodies)
-        monitor.receive(now, recording, began + _JOINT_PERIOD)
+        with signals.postponed():
+            monitor.send(now, procedure.joints(now), bodies)
+            monitor.receive(now, recording, began + _JOINT_PERIOD)
         show(now)
         # A short delay is made up in the next step; a stall slows the procedure, so that no
         # part of it goes unseen.

@@ -17,6 +17,16 @@ def unwinding() -> AbstractContextManager[None]:
     return _handled_by(signal.default_int_handler)
 
 
+@contextmanager
+def postponed() -> Iterator[None]:
+    """Each raises `KeyboardInterrupt` only after the block, which a bag's writer may be in."""
+    received: list[int] = []
+    with _handled_by(lambda number, _: received.append(number)):
+        yield
+    if received:
+        raise KeyboardInterrupt
+
+
 def exiting(console: Console) -> AbstractContextManager[None]:
     """Each ends the process at once. For compiling: LLVM's callbacks swallow an exception."""
 
