@@ -28,15 +28,29 @@ def parse_yaml(text: str) -> Any:
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         cause = ", ".join(part for part in (error.context, error.problem) if part)
         hint = "; indent with spaces, not tabs" if "'\\t'" in cause else ""
+        if mark and "\N{NO-BREAK SPACE}" in "".join(text.splitlines()[: mark.line + 1][-2:]):
+            hint = "; there is a no-break space here or just above: type a plain one"
         raise ProximityError(f"{place}not valid YAML: {cause}{hint}") from None
     except yaml.YAMLError as error:
         raise ProximityError(f"not valid YAML: {str(error).splitlines()[0]}") from None
+    except ProximityError:
+        raise
+    except (ValueError, OverflowError) as error:  # PyYAML trusts the numbers in escapes.
+        raise ProximityError(f"not valid YAML: {error!s:.120}") from None
     except RecursionError:
         raise ProximityError("the YAML is nested too deeply, or an alias holds itself") from None
 
 
 def _line(node: yaml.Node) -> str:
     return f"line {node.start_mark.line + 1}"
+
+
+def _text(node: yaml.Node) -> str:
+    """JSON writers escape a rare character as two halves, which PyYAML leaves apart."""
+    try:
+        return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise ProximityError(f"{_line(node)}: {node.value!r:.80} is not valid text") from None
 
 
 class _Builder:
@@ -51,7 +65,7 @@ class _Builder:
             return self._mapping(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item) for item in node.value]
-        return None if node.tag == _NULL else node.value
+        return None if node.tag == _NULL else _text(node)
 
     def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -72,7 +86,7 @@ class _Builder:
                         raise ProximityError(f"{_line(key)}: << can only merge a mapping")
                     inherited = base | inherited
                 continue
-            for part in reversed(key.value.split(".")):
+            for part in reversed(_text(key).split(".")):
                 value = {part: value}
             _join(own, value, key)
         return inherited | own
