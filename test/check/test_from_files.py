@@ -219,7 +219,7 @@ def test_stock_arms_pass_unless_they_stand_on_one_spot(check):
     names = "dvrk_psm1_classic", "dvrk_psm2_classic", "dvrk_ecm_classic", "lbr_med7"
     robots = {name: stock(name, self_collision=False) for name in names}
     # They all overlap, and depths would take seconds.
-    _, text = check(robots=robots, anatomy={}, allowed_collisions=dict.fromkeys(names, list(names)))
+    _, text = check(robots=robots, anatomy={}, allowed_collisions={n: list(names) for n in names})
     assert [fault.split(": give")[0] for fault in faults(text)] == [
         "dvrk_psm2_classic: it stands on the same spot as dvrk_psm1_classic"
     ]

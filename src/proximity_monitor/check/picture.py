@@ -12,7 +12,7 @@ from proximity_monitor.check.findings import Findings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay.report.plotting import COLOURS, FONT
 from proximity_monitor.replay.report.thinning import thinned
-from proximity_monitor.replay.report.view import _surface
+from proximity_monitor.replay.report.view import surface
 from proximity_monitor.replay.result import PlacedBody
 
 _MOST_TRIANGLES = 200_000
@@ -49,7 +49,7 @@ def draw(findings: Findings, title: str, path: Path) -> None:
             "hovertext": _literal(body.name),
             "hoverinfo": "text+x+y+z",
         }
-        traces.append(_surface(body) | style)
+        traces.append(surface(body) | style)
     page = to_html(
         {"data": traces, "layout": _layout(placed, title)},
         config={"displayModeBar": False},

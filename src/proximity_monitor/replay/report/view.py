@@ -202,6 +202,3 @@ def _directions(moment: Moment, link: Floats | None, structure: Floats) -> tuple
 def _first_direction(*vectors: Floats) -> Floats:
     """The first that has a length, scaled to 1."""
     return next(v / length for v in vectors if (length := float(np.linalg.norm(v))) > 1e-9)
-
-
-_surface = surface
