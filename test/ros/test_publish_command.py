@@ -57,7 +57,8 @@ def in_time_order(messages):
 
 
 def meshes(messages):
-    return [message for message in messages if hasattr(message, "triangles")]
+    """One of each revision: a mesh that is slow to be acknowledged is sent again."""
+    return [*{each.revision: each for each in messages if hasattr(each, "triangles")}.values()]
 
 
 def interrupt(process):
