@@ -3,7 +3,8 @@
     . scripts/env.sh && python scripts/replay_speed.py CASE.json
 
 It records the case with joints at 100 Hz and anatomy at 30 Hz, and with joints alone against the
-anatomy's files. Each is also repeated to ten times its length. Run it twice, to fill the caches.
+anatomy's files: the whole case over and over, and its first fifth, before the tool is in tissue.
+Each is also made ten times as long. Run it twice, to fill the caches.
 """
 
 import argparse
@@ -26,8 +27,8 @@ START = 1_700_000_000 * 10**9
 JOINT_RATE, ANATOMY_RATE = 100, 30
 
 
-def record(case: Case, path: Path, seconds: float, streams_anatomy: bool) -> None:
-    """The joints go back and forth through the case."""
+def record(case: Case, path: Path, seconds: float, streams_anatomy: bool, turn: float) -> None:
+    """The joints go back and forth through the case, up to its time `turn`."""
     times, names = list(case.joints), list(next(iter(case.joints.values())))
     values = np.array([[frame[name] for name in names] for frame in case.joints.values()])
     rates = {"joints": JOINT_RATE} | ({"anatomy": ANATOMY_RATE} if streams_anatomy else {})
@@ -41,7 +42,7 @@ def record(case: Case, path: Path, seconds: float, streams_anatomy: bool) -> Non
                 for name, vertices in case.vertices(t).items():
                     bag.vertices(name, stamp, "world", 1, vertices)
                 continue
-            phase = times[-1] - abs(t % (2 * times[-1]) - times[-1])
+            phase = turn - abs(t % (2 * turn) - turn)
             now = [np.interp(phase, times, column) for column in values.T]
             bag.joints("measured_js", stamp, names[:-1], now[:-1])
             bag.joints("jaw/measured_js", stamp, names[-1:], now[-1:])
@@ -80,17 +81,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("case", type=Path)
     parser.add_argument("--data", type=Path, help="where its paths start (default: ../data)")
-    parser.add_argument("--short", action="store_true", help="leave out the two long bags")
+    parser.add_argument("--short", action="store_true", help="leave out the long bags")
     args = parser.parse_args()
     data = (args.data or args.case.parent / "../data").resolve()
     case, raw = load_case(args.case, data), json.loads(args.case.read_text())
     print(f"{'':16}{'bag s':>8}{'wall s':>8}{'CPU s':>8}{'x real':>8}{'peak MB':>9}")
-    for title, streams, length in (("live rates", True, max(case.joints)), ("joints", False, 60)):
+    end = max(case.joints)
+    for title, streams, length, turn in (
+        ("live rates", True, end, end),
+        ("joints", False, 60, end),
+        ("joints, outside", False, 60, end / 5),
+    ):
         for seconds in [length] if args.short else [length, 10 * length]:
             with TemporaryDirectory() as folder:
                 bag, config = Path(folder, "bag"), Path(folder, "monitor.yaml")
                 config.write_text(configure(raw, data, streams))
-                record(case, bag, seconds, streams)
+                record(case, bag, seconds, streams, turn)
                 wall, cpu, peak = measure(bag, config)
             figures = f"{seconds:8.0f}{wall:8.1f}{cpu:8.1f}{seconds / wall:8.1f}{peak:9.0f}"
             print(f"{title:16}{figures}", flush=True)

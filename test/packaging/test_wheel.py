@@ -74,3 +74,25 @@ def test_its_command_starts_the_demo_without_the_messages(installed, tmp_path):
     # Being stopped while it compiles is quiet.
     complaints = [line for line in errors.splitlines() if "compiling kernels" not in line]
     assert (demo.returncode, complaints) == (130, [])
+
+
+def test_replay_knows_our_messages_and_needs_no_ros(installed, tmp_path):
+    """No kernel is run, for the same reason."""
+    script = """
+import sys
+from pathlib import Path
+from proximity_monitor.replay import report, scoring, typestore
+from proximity_monitor.replay.bag import Bag
+
+with Bag(Path(sys.argv[1])) as bag:
+    (record,) = bag.records(["/organ/mesh"])
+print(typestore.typestore().deserialize_cdr(record.data, record.type_name).revision)
+print("rclpy" in sys.modules, scoring.__file__)
+"""
+    printed = subprocess.check_output(
+        [sys.executable, "-S", "-c", script, ROOT / "test/data/stored_1/bag"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": ":".join([str(installed), *site.getsitepackages()])},
+        text=True,
+    )
+    assert printed.startswith(f"7\nFalse {installed}")

@@ -69,6 +69,33 @@ def test_skipping_cycles_changes_no_figure_and_no_event(tmp_path):
     assert told[0] == told[1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wandering_hand_has_the_figures_of_its_closed_form(tmp_path, seed):
+    """It turns as well as slides, and the organ is cut twice."""
+    random, stamps = np.random.default_rng(seed), times(3)
+    slide, turn, face = (
+        np.interp(stamps, np.linspace(0, 3, 13), random.uniform(*span, 13))
+        for span in ((0.115, 0.146), (-0.3, 0.3), (-0.002, 0.002))
+    )
+    face = face[np.arange(len(stamps)) // 4 * 4]
+    with BagWriter(tmp_path / "bag") as bag:
+        for step, t in enumerate(stamps):
+            bag.joints("joints", at(t), JOINTS, [slide[step], turn[step], 0])
+            revision = step // 120
+            if step % 120 == 0:
+                triangles = np.roll(TRIANGLES, revision, axis=0)
+                bag.mesh("organ", at(t), "world", revision, shifted(face[step]), triangles)
+            elif step % 4 == 0:
+                bag.vertices("organ", at(t), "world", revision, shifted(face[step]))
+    config = configure(tmp_path, organ={"topic": "organ", "guard": False}, continuous=False)
+    organ = replay(tmp_path / "bag", config).organ
+    gaps = 0.2 + face - slide - 0.055 * np.cos(turn) - 0.005 * np.abs(np.sin(turn))
+    assert organ["min_distance"] == approx(gaps.min(), abs=1e-7 if gaps.min() > 0 else 2e-5)
+    for key, edge in (("time_below_slow", 0.02), ("time_below_stop", 0.005)):
+        assert organ[key] == approx((gaps[:-1] <= edge).sum() / 100)
+    assert organ["contacts"] == (np.diff(gaps <= 0, prepend=0) > 0).sum()
+
+
 def through_a_sheet(tmp_path, samples):
     """Each sample is a stamp and a gap. The finger trails the hand by 33 mm."""
     with BagWriter(tmp_path / "bag") as bag:

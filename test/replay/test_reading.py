@@ -13,7 +13,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StorageP
 from support.liver_case import public_data
 from support.recordings import JOINTS, configure, dip, put_hand, record, replay, times
 from support.ros import write_config
-from support.workbench import ORGAN, TRIANGLES, URDF, at, shifted
+from support.workbench import ORGAN, TRIANGLES, URDF, at, cube, shifted
 
 from proximity_monitor.replay.bag import Bag
 from proximity_monitor.replay.bag_writer import STORAGES, BagWriter
@@ -180,6 +180,19 @@ def test_header_stamps_give_the_order_whatever_the_record_times(tmp_path):
     )
     assert tidy.organ["min_distance"] == approx(0.0088 + 0.00248, abs=1e-7)
     assert messy.summary == tidy.summary and messy.rows("series.csv") == tidy.rows("series.csv")
+
+
+def test_a_stream_of_whole_meshes_can_tell_the_time(tmp_path):
+    with BagWriter(tmp_path / "bag") as bag:
+        bag.mesh("probe", 0, "world", 1, *cube(0.01, (0.18, 0, 0)), time=at(5000))
+        for t in times(1, 10):
+            bag.mesh("organ", at(t), "world", 1, shifted(-0.005 * t), TRIANGLES, at(5000 + t))
+    config = write_config(
+        tmp_path, tools={"probe": {"topic": "probe"}}, anatomy={"organ": {"topic": "organ"}}
+    )
+    result = replay(tmp_path / "bag", config)
+    assert (result.code, result.organ["min_distance_stamp"]) == (0, at(1) / 1e9)
+    assert result.organ["min_distance"] == approx(0.01, abs=1e-7)
 
 
 def test_one_wild_stamp_is_refused_and_moves_no_clock(tmp_path, plain):

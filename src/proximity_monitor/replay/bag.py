@@ -42,6 +42,8 @@ class Bag:
         self.faults: list[str] = []
         self.counts: Counter[tuple[str, str]] = Counter()
         """Messages, by topic and type."""
+        self.length = 0
+        """Nanoseconds of record time, in the files that are whole."""
         self._path = path
         self._parts: list[tuple[str, Path]] = []
         """Each storage file's own name, and where it can be opened."""
@@ -90,6 +92,7 @@ class Bag:
             self._parts.append((file.name, self._opened(file, scratch / str(number))))
             try:
                 with Reader(self._parts[-1][1]) as reader:
+                    self.length += reader.duration
                     found = [
                         (each.topic, each.msgtype, each.msgcount) for each in reader.connections
                     ]

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import threading
+import time
 from collections import Counter
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -25,6 +26,7 @@ _OF_STRUCTURE = (
     *("time_below_slow", "time_below_stop", "contacts"),
 )
 _CONNECT_SECONDS = 10
+_CLEAN_UP_SECONDS = 2
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -83,10 +85,12 @@ def locally(jobs: Sequence[Job], workers: int) -> Generator[Outcome, None, None]
                     pool.shutdown()
                     yield Outcome(job.out.name, error="its process died, perhaps out of memory")
     finally:
+        for pool in idle:
+            pool.shutdown()
         if running:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
-        for pool in (*idle, *(pool for _, pool in running.values())):
+        for _, pool in running.values():
             pool.shutdown()
 
 
@@ -98,6 +102,16 @@ def _start_worker() -> None:
     """The parent decides when to stop, and a worker then clears its draft away."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """One that was killed can stop nobody."""
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
+        time.sleep(_CLEAN_UP_SECONDS)
+        os._exit(1)
 
 
 def on_cluster(jobs: Sequence[Job], scheduler: str) -> Generator[Outcome, None, None]:

@@ -206,11 +206,14 @@ class Feed:
     def _leader(self, opening: list[Item]) -> str | None:
         """Joints if there are any, else the busiest of the streams that move our bodies."""
         votes = Counter(
-            (self._held[item.topic] == _JOINTS, not self._is_foreign(item), item.stream)
+            (kind == _JOINTS, not self._is_foreign(item), item.stream, kind == _MESH)
             for item in opening
-            if item.role is Role.TIMED and item.stamp > 0
+            if item.stamp > 0
+            and ((kind := self._held[item.topic]) == _MESH or item.role is Role.TIMED)
         )
-        return max(votes, key=lambda key: (*key[:2], votes[key]))[2] if votes else None
+        # Some publishers stream whole meshes. One or two are only latched.
+        ranked = [(not key[3], *key[:2], n, key[2]) for key, n in votes.items() if n > 2 * key[3]]
+        return max(ranked)[-1] if ranked else None
 
 
 def _stream_of(frame: str) -> str:

@@ -10,7 +10,13 @@ from dataclasses import astuple, dataclass, field
 from typing import TextIO
 
 from proximity_monitor.config.settings import AnatomySettings
-from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairReport, Report
+from proximity_monitor.monitor.reports import (
+    ImpactReport,
+    PairKind,
+    PairReport,
+    Report,
+    SweepReport,
+)
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.replay.pacing import Zones, subject_of
 from proximity_monitor.replay.result import Event, Figures, StructureResult
@@ -23,6 +29,9 @@ from proximity_monitor.safety.state import Level, State
 _SERIES = ("time", "stamp", "structure", "link", "distance", "clearance", "state", "force")
 _EVENTS = ("time", "stamp", "kind", "subject", "link", "distance", "detail")
 _MOST_EVENTS = 1000
+
+_Point = tuple[int, int, str, str, float]
+"""A time and stamp, a structure, its nearest link and the distance."""
 
 
 @dataclass
@@ -60,13 +69,18 @@ class Ledger:
         self.events: list[Event] = []
         self.event_count = 0
         self.on_event: Callable[[Event], None] = lambda _: None
-        self.series, self._events = Table(series, _SERIES), Table(events, _EVENTS)
+        self._series, self._events = Table(series, _SERIES), Table(events, _EVENTS)
         self.time = self.stamp = 0
         self._previous = 0
         self._levels: dict[str, Level] = {}
         self._blindness = ""
-        self._unlisted: dict[str, tuple[Instant, Proximity]] = {}
-        """New minima, which need a row unless a cycle gives them one."""
+        self._minima: dict[str, _Point] = {}
+        self._crossings: list[_Point] = []
+        """These two need rows in the series, unless a cycle gives them one."""
+
+    @property
+    def waiting_rows(self) -> int:
+        return len(self._series.waiting) + len(self._events.waiting)
 
     def move_on(self, time: int, stamp: int) -> None:
         if passed := time - self.time:
@@ -106,18 +120,24 @@ class Ledger:
         since = account.closest[0].time if account.closest else 0
         if (near.distance, instant.time) < (account.least, since):
             account.least = near.distance
-            account.closest = self._unlisted[near.body_b] = instant, near
+            account.closest = instant, near
+            point = instant.time, instant.stamp, near.body_b, near.body_a, near.distance
+            self._minima[near.body_b] = point
 
-    def see_zones(self, zones: Mapping[str, Sequence[bool]], report: Report) -> None:
-        """A subject that is left out is not known. `report` is of this sample."""
-        nearest = _nearest(report)
+    def see_zones(
+        self, zones: Mapping[str, Sequence[bool]], nearest: Callable[[str], tuple[str, float]]
+    ) -> None:
+        """A subject that is left out is not known. `nearest` gives one's link and distance."""
         for account in self.accounts.values():
             account.known = False
         for subject, now in zones.items():
             account = self.accounts[subject]
             before, account.zones, account.known = account.zones, now, True
-            pair = nearest.get(subject)
-            near = (pair.near.body_a, pair.near.distance) if pair else None
+            if list(before) == list(now):
+                continue
+            near = nearest(subject)
+            if account.thresholds:
+                self._crossings.append((self.time, self.stamp, subject, *near))
             for zone in reversed(Zones):
                 if now[zone] and not before[zone]:
                     # The sweep reports a stop a hair early, so perhaps at the sample before.
@@ -131,15 +151,13 @@ class Ledger:
                     account.left[zone] = self.time
                     self.event(f"{zone.name.lower()}_end", subject, near=near)
 
-    def see_sweep(self, report: Report, instant: Instant) -> None:
+    def see_sweep(self, sweep: SweepReport, instant: Instant) -> None:
         """Count what happened between the samples. Call it after `see_zones`."""
-        if report.sweep is None:
-            return
-        for source, reason in report.sweep.restarts:
+        for source, reason in sweep.restarts:
             self.event("restart", source, reason)
-        for impact in report.sweep.breaches:
+        for impact in sweep.breaches:
             self._passed(Zones.STOP, impact, impact.rule.stop_distance, instant)
-        for impact in report.sweep.impacts:
+        for impact in sweep.impacts:
             if impact.impact.body_a != impact.impact.body_b:
                 if impact.rule.stop_distance >= 0:
                     self._passed(Zones.STOP, impact, 0.0, instant)
@@ -175,18 +193,18 @@ class Ledger:
                 near, owner = pair.near, pair.rule.owner_a
                 level = self._levels[owner].name
                 cells = near.body_a, near.distance, pair.clearance, level, felt.get(owner)
-                if name in self._unlisted and self._unlisted[name][0].time == self.time:
-                    del self._unlisted[name]
-            self.series.waiting.append((time, self.stamp / SECOND, name, *cells))
+            self._series.waiting.append((time, self.stamp / SECOND, name, *cells))
 
     def flush(self) -> None:
         """Write the rows so far. No minimum among their samples may be left to find."""
-        for name, (instant, near) in self._unlisted.items():
-            self.accounts[name].distances.add(instant.time, near.distance)
-            when = instant.time / SECOND, instant.stamp / SECOND
-            self.series.waiting.append((*when, name, near.body_a, near.distance, None, None, None))
-        self._unlisted = {}
-        self.series.flush()
+        listed = {(row[0], *row[2:5]) for row in self._series.waiting}
+        for time, stamp, name, link, distance in (*self._crossings, *self._minima.values()):
+            if (key := (time / SECOND, name, link, distance)) not in listed:
+                listed.add(key)
+                self.accounts[name].distances.add(time, distance)
+                self._series.waiting.append((key[0], stamp / SECOND, *key[1:], None, None, None))
+        self._minima, self._crossings = {}, []
+        self._series.flush()
         self._events.flush()
 
     def structure(self, name: str, entry: AnatomySettings) -> StructureResult:

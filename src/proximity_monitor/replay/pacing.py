@@ -14,7 +14,10 @@ from proximity_monitor.results import Floats
 from proximity_monitor.safety.state import Level, State
 
 HEARTBEAT = SECOND // 20
-_SLOWEST_HEARTBEAT = SECOND // 2
+_MOST_OVERLAPS = 10
+_DETAILED = 60 * SECOND
+"""A bag several times as long has cycles as many times farther apart, up to the next."""
+_MOST_STRETCH = 5
 _ARC = 2.0
 """A path between two samples is taken to be at most this many times its chord."""
 
@@ -27,13 +30,22 @@ class Zones(IntEnum):
     SLOW = 2
 
 
-def heartbeat(report: Report) -> int:
+def force_period(report: Report, length: int) -> int:
+    """A force deep in tissue costs several cycles."""
+    return heartbeat(report, length) * min(1 + _overlaps(report) // 3, 3)
+
+
+def _overlaps(report: Report) -> int:
+    return sum(pair.near.distance < 0 for pair in report.pairs)
+
+
+def heartbeat(report: Report, length: int) -> int:
     """Nanoseconds after this cycle at which the next is due even if nothing calls for one.
 
-    Each depth costs about as much as a whole cycle in free space.
+    Such cycles are for the time series. Each depth costs about as much as one in free space.
     """
-    overlaps = sum(pair.near.distance < 0 for pair in report.pairs)
-    return min(HEARTBEAT * (1 + overlaps), _SLOWEST_HEARTBEAT)
+    stretch = min(max(length // _DETAILED, 1), _MOST_STRETCH)
+    return HEARTBEAT * min(1 + _overlaps(report), _MOST_OVERLAPS) * stretch
 
 
 class Pacer:
@@ -63,6 +75,11 @@ class Pacer:
         )
         self._own = self._a == self._b
         self._guarded = np.array([pair.rule.guard for pair in pairs], bool)
+        self.is_roomy = False
+        """Whether all that a sweep could find is so far off that it can wait."""
+        self._zones: list[list[bool]] = []
+        self._ahead = np.zeros(len(pairs))
+        """By pair: the first edge that a sweep could show its subject to cross, or -inf."""
         self._swept = deque([survey.travelled.copy()], maxlen=2)
         """The survey's `travelled` at the last sweeps. Each goes back over the one before."""
 
@@ -75,22 +92,34 @@ class Pacer:
         found = self._survey.any_within(
             np.concatenate([edges, edges[:2] + _ARC * self._survey.step]), self._of_subject
         )
-        return found[:3].T.tolist(), bool((found[3:] & ~found[:2]).any())
+        if (zones := found[:3].T.tolist()) != self._zones:
+            self._zones = zones
+            self._look_ahead()
+        return zones, bool((found[3:] & ~found[:2]).any())
 
-    def floors(self, zones: list[list[bool]]) -> Floats:
+    def nearest(self, subject: str) -> tuple[str, float]:
+        """Its nearest link at this sample, and the distance."""
+        row = self._survey.nearest(self._of_subject[:, self.subjects.index(subject)])
+        return self._survey.pairs[row].a.name, float(self._survey.low[row])
+
+    def floors(self) -> Floats:
         """For a sweep: lower bounds that are tight enough to clear most pairs at no cost.
 
-        They are infinite where a subject is in every zone that a sweep could show it to enter.
+        It is spared the search for what would tell nothing new of a subject.
         """
-        survey = self._survey
-        touches, stopped, _ = (self._of_subject @ np.array(zones, bool).reshape(-1, 3)).T
-        stopped |= ~self._guarded
-        edges = np.where(stopped, 0.0, self._edges[Zones.STOP])
-        edges = np.where(touches, edges, edges.clip(min=0.0))
-        edges += _ARC * (survey.travelled - self._swept[0])
+        survey, stops = self._survey, self._edges[Zones.STOP]
+        margins = _ARC * (survey.travelled - self._swept[0])
+        survey.tighten(self._ahead + margins)
         self._swept.append(survey.travelled.copy())
-        survey.tighten(np.where(touches & stopped, -np.inf, edges))
-        return np.where(touches & stopped, np.inf, survey.low)
+        moot = (self._ahead < stops) & (survey.low <= stops + margins)
+        floors = np.where(moot, np.minimum(survey.low, stops), survey.low)
+        return np.where(self._ahead == -np.inf, np.inf, floors)
+
+    def _look_ahead(self) -> None:
+        touches, stopped, slowed = (self._of_subject @ np.array(self._zones, bool).reshape(-1, 3)).T
+        stops = np.where(stopped | ~self._guarded, -np.inf, self._edges[Zones.STOP])
+        self._ahead = np.maximum(stops, np.where(touches, -np.inf, 0.0))
+        self.is_roomy = not (slowed & (self._ahead > -np.inf)).any()
 
     def levels_stand(self, states: Mapping[str, State]) -> bool:
         """Whether a cycle now would surely give every robot the level that it has."""

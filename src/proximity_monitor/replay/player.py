@@ -17,14 +17,16 @@ from proximity_monitor.monitor.reports import PairKind, Report, SweepReport
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.replay.ledger import Ledger
-from proximity_monitor.replay.pacing import HEARTBEAT, Pacer, heartbeat
+from proximity_monitor.replay.pacing import HEARTBEAT, Pacer, force_period, heartbeat
 from proximity_monitor.replay.sampling import Step
 from proximity_monitor.replay.survey import Gauge, Instant, Survey
 from proximity_monitor.results import Floats
 from proximity_monitor.safety.guard import Guard, Verdict
-from proximity_monitor.safety.state import Level
+from proximity_monitor.safety.state import Level, State
 
 _MOST_WAITING_ROWS = 2000
+_LONGEST_SWEEP = SECOND // 5
+"""The inputs remember only so many samples."""
 _SETTLING = SECOND
 """After a loop, the time that the streams have to come back before it counts as blindness."""
 
@@ -68,7 +70,9 @@ class _Cycle(ProximityCycle):
 class Player:
     """With `every_cycle`, both nodes' cycles run at every sample, needed or not."""
 
-    def __init__(self, inputs: Inputs, ledger: Ledger, every_cycle: bool) -> None:
+    def __init__(self, inputs: Inputs, ledger: Ledger, every_cycle: bool, length: int) -> None:
+        """`length` is roughly the bag's, in nanoseconds."""
+        self._length = length
         self.watchers: list[Watcher] = []
         self.on_sample: Callable[[int], None] = lambda stamp: None
         self.start_stamp: int | None = None
@@ -80,8 +84,9 @@ class Player:
         self._survey, self._pacer = self._surveyed([])
         self._last: Cycled | None = None
         self._outline: list[object] = []
-        self._zones: list[list[bool]] = []
-        self._due = self._sweep_due = self._force_due = self._settled = 0
+        self._zones: list[list[bool]] | None = None
+        self._states: dict[str, State] = {}
+        self._due = self._swept = self._force_due = self._settled = 0
         self._previous = 0
         """The stamp of the sample before."""
 
@@ -108,27 +113,35 @@ class Player:
             self._run_cycle(anew=True)
             return
         self._survey.move_on(time, stamp)
-        if self._every_cycle or time >= self._due or not self._all_stands():
+        if self._every_cycle or time >= self._due or not self._pacer.levels_stand(self._states):
             self._run_cycle()
-        elif time >= self._sweep_due and (sweep := self._sweep()):
-            if sweep.impacts or sweep.breaches or sweep.restarts:
+        elif (self._see_zones() or self._is_sweep_due()) and (sweep := self._sweep()):
+            if sweep.breaches and any(s.level is not Level.STOP for s in self._states.values()):
                 self._run_cycle(sweep=sweep)
             else:
                 self._guard.see_sweep(stamp, sweep)
-        if len(ledger.series.waiting) > _MOST_WAITING_ROWS:
+                ledger.see_sweep(sweep, self._survey.instant)
+        if ledger.waiting_rows > _MOST_WAITING_ROWS:
             self._survey.finish()
             ledger.flush()
 
-    def _all_stands(self) -> bool:
-        assert self._last is not None
+    def _see_zones(self) -> bool:
+        """Say whether the motion up to this sample must be swept at once."""
         zones, dipped = self._pacer.zones()
-        states = self._last.verdict.states
-        return zones == self._zones and not dipped and self._pacer.levels_stand(states)
+        if changed := zones != self._zones:
+            self._zones = zones
+            by_subject = dict(zip(self._pacer.subjects, zones, strict=True))
+            self._ledger.see_zones(by_subject, self._pacer.nearest)
+        return changed or dipped
+
+    def _is_sweep_due(self) -> bool:
+        waited = self._ledger.time - self._swept
+        return waited >= _LONGEST_SWEEP or (waited >= HEARTBEAT and not self._pacer.is_roomy)
 
     def _sweep(self) -> SweepReport | None:
         """More often than cycles may run, since a long stretch of motion is slow to search."""
-        self._sweep_due = self._ledger.time + HEARTBEAT
-        return self._cycle.sweep(self._ledger.stamp, self._pacer.floors(self._zones))
+        self._swept = self._ledger.time
+        return self._cycle.sweep(self._ledger.stamp, self._pacer.floors())
 
     def _end_lap(self) -> None:
         """The sweep has yet to see the motion since the last cycle."""
@@ -149,21 +162,23 @@ class Player:
             self._survey, self._pacer = self._surveyed(self._cycle.pairs)
             self._survey.move_on(ledger.time, ledger.stamp)
             self.has_pairs |= bool(self._survey.pairs)
+            self._zones = None
             self._set_lags(settings)
         for pair in report.pairs:
             self._survey.take(pair.near)
-        self._zones, _ = self._pacer.zones()
+        self._see_zones()
         report.sweep = report.sweep or sweep or self._sweep()
         verdict = self._judge(report, anew)
         if all(state.level is not Level.UNKNOWN for state in verdict.states.values()):
             self.was_complete, self._settled = True, 0
-        ledger.see_zones(dict(zip(self._pacer.subjects, self._zones, strict=True)), report)
-        ledger.see_sweep(report, self._survey.instant)
+        self._states = verdict.states
+        if report.sweep is not None:
+            ledger.see_sweep(report.sweep, self._survey.instant)
         ledger.see_states(verdict.states, self.was_complete and ledger.time >= self._settled)
-        self._due = ledger.time + heartbeat(report)
+        self._due = ledger.time + heartbeat(report, self._length)
         haptic, felt = None, dict[str, float]()
         if self._every_cycle or ledger.time >= self._force_due:
-            self._force_due = self._due
+            self._force_due = ledger.time + force_period(report, self._length)
             haptic, felt = self._feel(report)
         ledger.see_cycle(report, settings.anatomy, felt)
         self._last = Cycled(self._survey.instant, self._survey.pairs, report, verdict, haptic)

@@ -56,7 +56,8 @@ class Scoring:
             ledger = self._ledger = Ledger(*tables)
             self._follow_changes()
             live = LiveComparer(feed, inputs, ledger) if options.live else None
-            player = Player(inputs, ledger, options.every_cycle or bool(options.results_bag))
+            every_cycle = options.every_cycle or bool(options.results_bag)
+            player = Player(inputs, ledger, every_cycle, self._bag.length)
             verifier = Verifier()
             player.watchers += [self._approaches, *([verifier] if options.verify else [])]
             if options.results_bag is not None:

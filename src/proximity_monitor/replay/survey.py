@@ -26,8 +26,8 @@ _ANYWHERE = 100.0
 """Metres: the travel of a body whose distances are no longer bounded by the last ones."""
 _SEARCHED = 0.05
 """Metres past what matters now, so that a far pair's bound lasts a while."""
-_MOST_POOLED = 200
-_MOST_POOLED_BYTES = 32 * 2**20
+_MOST_POOLED = 600
+_MOST_POOLED_BYTES = 48 * 2**20
 
 
 class Placement(NamedTuple):
@@ -161,17 +161,27 @@ class Survey:
 
         `edges` is (k, pairs), and `groups` (pairs, g).
         """
-        surely = (self._high <= edges) @ groups
-        possible = self.low <= edges
-        if (doubt := possible & (~surely @ groups.T)).any():
+        for first_try in (True, False):
+            surely = (self._high <= edges) @ groups
+            doubt = (self.low <= edges) & (~surely @ groups.T)
+            if not doubt.any():
+                return np.asarray(surely)
+            if first_try:  # The pair that settled it at the last sample will most likely do again.
+                doubt &= self._high - self.step <= edges
             self._measure(np.flatnonzero(doubt.any(axis=0)), edges.max(axis=0))
-            surely = (self.low <= edges) @ groups
-        return np.asarray(surely)
+        return np.asarray((self.low <= edges) @ groups)
 
     def tighten(self, edges: Floats) -> None:
         """Measure each pair that may be at or under its edge."""
-        if len(rows := np.flatnonzero((self.low <= edges) & (self.low < self._high))):
-            self._measure(rows, edges)
+        self._measure(np.flatnonzero((self.low <= edges) & (self.low < self._high)), edges)
+
+    def nearest(self, among: Flags) -> int:
+        """The row of the nearest of these pairs, which is then exact."""
+        while True:
+            row = int(np.where(among, self.low, np.inf).argmin())
+            if not self.low[row] < self._high[row]:
+                return row
+            self._measure(np.array([row]), self.low)
 
     def finish(self) -> None:
         """Find the minima among all the samples so far."""
@@ -179,6 +189,8 @@ class Survey:
         self._resolve()
 
     def _measure(self, rows: NDArray[np.intp], edges: Floats) -> None:
+        if not len(rows):
+            return
         reach = np.max([edges, self._reach, self._records], axis=0)[rows] + _SEARCHED
         for near in self._gauge.distances(self._placed(self.instant, rows), reach):
             self.take(near)
@@ -223,6 +235,9 @@ class Survey:
             return
         instants = [instant for instant, _, _ in self._pool]
         low, travelled = (np.array([entry[part] for entry in self._pool]) for part in (1, 2))
+        # What was measured later bounds the earlier samples too.
+        later = np.where(low < np.inf, low - travelled, -np.inf)
+        low[:-1] = np.maximum(low[:-1], np.maximum.accumulate(later[:0:-1])[::-1] + travelled[:-1])
         floors = low.min(axis=0)
         while (floors < self._records).any():
             row = int(np.where(floors < self._records, floors, np.inf).argmin())
