@@ -72,7 +72,7 @@ def test_nothing_is_answered_from_an_old_cycle_or_a_structure_gone_stale(tmp_pat
     bench = pressed(tmp_path, organ={"timeout": 0.1})
     assert bench.answer(0.09, slide=PRESSED) and not bench.answer(0.11, slide=PRESSED)
     bench = pressed(tmp_path, organ={"timeout": 0})
-    assert bench.answer(0.24, slide=PRESSED) and not bench.answer(0.26, slide=PRESSED)
+    assert bench.answer(0.49, slide=PRESSED) and not bench.answer(0.51, slide=PRESSED)
 
 
 def test_a_sample_is_about_the_reference_link_in_the_axes_frame(tmp_path):

@@ -19,7 +19,7 @@ from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, SECOND
 from proximity_monitor.results import Floats
 
-_LIFE = 0.25
+_LIFE = 0.5
 """Seconds for which a cycle's result serves if no other follows, or three cycles if longer."""
 
 DISTANCE, CLEARANCE, ERROR, DRIFT, POINT_A, FORCE, TORQUE, POINT, AREA = (

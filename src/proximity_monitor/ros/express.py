@@ -56,11 +56,6 @@ class Express:
         self._thread = Thread(target=self._run, name="express", daemon=True)
         self._thread.start()
 
-    @property
-    def is_alive(self) -> bool:
-        """Whether its thread is still reading."""
-        return self._thread.is_alive()
-
     def close(self) -> None:
         """Unsubscribe. Nothing is called once this has returned."""
         if self._running:

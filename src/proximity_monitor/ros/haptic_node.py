@@ -7,7 +7,6 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from rclpy.serialization import serialize_message
-from rclpy.time import Time
 from std_msgs.msg import Header
 
 from proximity_monitor.compute.opencl import describe_device
@@ -58,7 +57,7 @@ class DistanceFieldNode(MonitorNode):
 
     def subscribe(self, inputs: Inputs, on_failure: Callable[[str], None]) -> Subscriptions:
         self._on_failure = on_failure
-        self._lane = PoseLane(self, inputs, on_failure, self._output)
+        self._lane = PoseLane(self, inputs, on_failure, self._output, self._alive)
         return self._lane
 
     def can_wait(self) -> bool:
@@ -84,8 +83,6 @@ class DistanceFieldNode(MonitorNode):
             self._lane.withdraw(output, output.sources[0].reason)
 
     def publish_more(self, report: Report) -> None:
-        if self._cycle.made(report) and self._lane is not None and self._lane.is_alive:
-            self._alive.publish(Header(stamp=Time(nanoseconds=report.stamp).to_msg()))
         try:
             if self._models.get_subscription_count():
                 models = self._cycle.contact_models(report)

@@ -1,5 +1,6 @@
 """Answers each pose as it arrives, on a thread that the node's cycle does not hold up."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +8,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
+from std_msgs.msg import Header
 
 from proximity_monitor import msg
 from proximity_monitor.monitor.force_samples import Sampler
@@ -24,14 +26,16 @@ from proximity_monitor.wire.wrench_template import WrenchTemplate
 
 _POSES = (Channel.TF, Channel.JOINTS)
 
-_MOST_BEHIND = 16
-"""Of more poses than this that wait on one topic, only the newest gets an answer."""
+_MOST_BEHIND = 0.012
+"""Seconds of work. Of more poses than that waiting on one topic, only the newest is answered."""
 _MOST_HANDED_OVER = 20_000
 _JUST_NOW = SECOND // 500
 """A cycle that began this soon after an answer has nothing newer to say."""
 _LONGEST_WAIT = SECOND // 25
 _ROOM_TO_USE = 0.25
 """While poses stream, a cycle is left out unless the last is this old or this much used up."""
+_BEAT, _STALLED = 0.015, 1.0
+"""Seconds: between two signs of life, and with no cycle before they stop."""
 _HELD = SECOND // 10
 """A pose that never ages is taken to be of the present once it has stood for this long."""
 
@@ -47,13 +51,20 @@ class PoseLane(Subscriptions):
     """Reads joints and /tf on its own thread, and hands them to `inputs` when drained.
 
     It sends the wrenches and the force samples, so that no cycle's older pose follows a newer one.
+    `wrenches` and `alive` are the node's publishers.
     """
 
     def __init__(
-        self, node: Node, inputs: Inputs, on_failure: Callable[[str], None], wrenches: Any
+        self,
+        node: Node,
+        inputs: Inputs,
+        on_failure: Callable[[str], None],
+        wrenches: Any,
+        alive: Any,
     ) -> None:
         super().__init__(node, inputs, on_failure, but=_POSES)
-        self._clock = node.get_clock()
+        self._clock, self._alive = node.get_clock(), alive
+        self._alive_until = self._next_beat = 0.0
         self._has_news, self._room_used = True, 0.0
         self._wrenches, self._poses = wrenches, Poses(inputs)
         self._handed_over: deque[tuple[Route, Any]] = deque(maxlen=_MOST_HANDED_OVER)
@@ -61,6 +72,8 @@ class PoseLane(Subscriptions):
         self._forecast: Forecast | None = None
         self._adopted: Outlook | None = None
         self._answered_at = 0
+        self._cost = 0.0
+        """Of one answer lately, in seconds of this thread's own time."""
         self._newest: dict[str, int] = {}
         """The stamp of each robot's newest pose."""
         self._drained: dict[str, int] = {}
@@ -82,12 +95,7 @@ class PoseLane(Subscriptions):
                 continue
             message_type, profile = _KINDS[route.channel]
             taps.append(Tap(message_type, route.topic, profile, deliver))
-        self._express = Express(node, taps, on_failure)
-
-    @property
-    def is_alive(self) -> bool:
-        """Whether poses are still being read."""
-        return self._express.is_alive
+        self._express = Express(node, taps, on_failure, self._beat)
 
     def is_supplied(self) -> bool:
         """Whether poses keep being answered, from a cycle that nothing has outdated."""
@@ -124,6 +132,7 @@ class PoseLane(Subscriptions):
         searched, now = outlook.as_searched, outlook.report.stamp
         with self._sending:
             self._forecast = forecast
+            self._alive_until = time.monotonic() + max(_STALLED, 3 / self._inputs.settings.rate)
             if template is not None and not _is_recent(self._answered_at, now):
                 self._wrenches.publish(template.fill(searched))
             for sampler in self._at_cycles:
@@ -141,6 +150,13 @@ class PoseLane(Subscriptions):
             for sender in self._senders.values():
                 sender.send(ForceSample(now, now, reason))
 
+    def _beat(self) -> None:
+        """Not from the cycle itself: in deep contact one may outlast `safety.timeout`, and a
+        robot that was stopped for that could not be withdrawn."""
+        if self._forecast is not None and self._next_beat < time.monotonic() < self._alive_until:
+            self._next_beat = time.monotonic() + _BEAT
+            self._alive.publish(Header(stamp=self._clock.now().to_msg()))
+
     def _deliver(self, route: Route, message: Any) -> None:
         self._has_news = True
         super()._deliver(route, message)
@@ -156,7 +172,7 @@ class PoseLane(Subscriptions):
             route.deliver(message, self._clock.now().nanoseconds)
 
     def _take(self, route: Route, slow: Route, messages: list[Any]) -> None:
-        unanswered = len(messages) - 1 if len(messages) > _MOST_BEHIND else 0
+        unanswered = len(messages) - 1 if len(messages) * self._cost > _MOST_BEHIND else 0
         for number, message in enumerate(messages):
             self._handed_over.append((slow, message))
             self._catch_up()
@@ -165,8 +181,10 @@ class PoseLane(Subscriptions):
             moved = self._moved_by(route, message)
             self._newest.update(moved)
             if moved and number >= unanswered:
+                started = time.thread_time()
                 with self._sending:
                     self._answer(now, moved)
+                self._cost += (time.thread_time() - started - self._cost) / 8
 
     def _catch_up(self) -> None:
         """Take over what the last cycle knew of descriptions, tools and subscribers."""
