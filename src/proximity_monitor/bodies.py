@@ -18,6 +18,7 @@ from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.shape import HIGH, LOW, REACH, Geometry, rigid_geometry
+from proximity_monitor.limits import MAX_BODIES, check_limit
 from proximity_monitor.results import (
     Floats,
     Kind,
@@ -92,6 +93,7 @@ class Bodies:
                 raise ProximityError("a name must be text")
             if name in self._bodies:
                 raise ProximityError("it is already in the scene; update or remove it")
+            check_limit(len(self._bodies) + 1, MAX_BODIES, "bodies")
             check_mesh(mesh)
             placed = np.eye(4) if pose is None else as_pose(pose)
             geometry = rigid_geometry(mesh) if rigid else Geometry(mesh, rigid=False)

@@ -13,7 +13,7 @@ import numpy as np
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.markup import parse_xml
 from proximity_monitor.files.polygons import triangulate
-from proximity_monitor.files.surface import Surface, join
+from proximity_monitor.files.surface import Surface, join_placed
 from proximity_monitor.files.text import decode
 from proximity_monitor.results import Floats
 
@@ -41,14 +41,17 @@ def read_dae(data: bytes) -> Surface:
     if document.scene is None and len(document.scenes) != 1:
         raise ProximityError("it names no scene, so nothing places its geometry")
     scene = document.scenes[0] if document.scene is None else document.scene
-    parts: list[Surface] = []
+    parts: list[tuple[Surface, Floats]] = []
+    read: dict[int, list[Surface]] = {}
     pending = [(node, np.eye(4)) for node in reversed(scene.nodes)]
     for _ in range(_MAX_NODES):
         if not pending:
-            return join(parts)._replace(unit=unit)
+            return join_placed(parts)._replace(unit=unit)
         node, matrix = pending.pop()
         if isinstance(node, collada.scene.GeometryNode):
-            parts += _surfaces(node.geometry, matrix)
+            if id(node.geometry) not in read:
+                read[id(node.geometry)] = list(_surfaces(node.geometry))
+            parts += [(part, matrix) for part in read[id(node.geometry)]]
         elif isinstance(node, collada.scene.NodeNode):
             pending.append((node.node, matrix))
         elif isinstance(node, collada.scene.Node):
@@ -99,7 +102,7 @@ def _guard_numbers(root: Element) -> None:
             raise ProximityError(f"{source.get('id')!r} is not finite (NaN or infinity)")
 
 
-def _surfaces(geometry: Any, matrix: Floats) -> Iterator[Surface]:
+def _surfaces(geometry: Any) -> Iterator[Surface]:
     """One surface for each array of vertices, which the primitives of a geometry share."""
     groups: dict[str, list[Surface]] = {}
     for primitive in geometry.primitives:
@@ -114,4 +117,4 @@ def _surfaces(geometry: Any, matrix: Floats) -> Iterator[Surface]:
         groups.setdefault(primitive.sources["VERTEX"][0][2], []).append(part)
     for group in groups.values():
         triangles = np.concatenate([part.triangles for part in group])
-        yield Surface(group[0].vertices, triangles).moved(matrix)
+        yield Surface(group[0].vertices, triangles)

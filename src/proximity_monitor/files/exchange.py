@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from trimesh.exchange.ply import load_ply
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.polygons import triangulate
-from proximity_monitor.files.surface import Surface, join
+from proximity_monitor.files.surface import Surface, join_placed
+from proximity_monitor.files.units import marked_space
+from proximity_monitor.limits import MAX_VERTICES, check_limit, check_mesh_size
 
 _HARMLESS_EXTENSIONS = ("KHR_materials", "KHR_texture", "EXT_texture", "KHR_lights")
 _TRIANGLE_FAN = 6
@@ -18,6 +21,9 @@ _TRIANGLE_FAN = 6
 
 def read_ply(data: bytes) -> Surface:
     """The faces as stored, so that concave ones are cut correctly."""
+    header, _, body = data.partition(b"end_header")
+    stated = dict(re.findall(rb"element[ \t]+(\S+)[ \t]+(\d{1,18})", header))
+    check_mesh_size(int(stated.get(b"vertex", 0)), int(stated.get(b"face", 0)))
     loaded = load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True)
     elements = loaded["metadata"]["_ply_raw"]
     if not all(elements.get(name, {}).get("length") for name in ("vertex", "face")):
@@ -38,12 +44,11 @@ def read_ply(data: bytes) -> Surface:
     declared = elements["vertex"]["length"], elements["face"]["length"]
     if (len(vertices), len(sizes)) != declared or (sizes < 3).any():
         raise ProximityError("the file is cut short, or its counts do not match its data")
-    header, _, body = data.partition(b"end_header")
     rows = sum(element["length"] for element in elements.values())
     if b"format ascii" in header and len(body.strip().splitlines()) != rows:
         raise ProximityError(f"its header declares {rows} lines, which its data does not match")
     triangles = triangulate(vertices, sizes, indices.astype(np.int64))
-    return Surface(vertices, triangles, None, header.decode("latin-1"))
+    return Surface(vertices, triangles, space=marked_space(header.decode("latin-1")))
 
 
 def read_glb(data: bytes) -> Surface:
@@ -56,12 +61,15 @@ def read_glb(data: bytes) -> Surface:
     for node in sorted(scene.graph.nodes_geometry, key=lambda node: scene.graph[node][1]):
         matrix, name = scene.graph[node]
         if isinstance(part := scene.geometry[name], trimesh.Trimesh):
-            parts.append(Surface(np.array(part.vertices), np.array(part.faces)).moved(matrix))
-    return join(parts)._replace(unit=1.0)
+            parts.append((Surface(np.asarray(part.vertices), np.asarray(part.faces)), matrix))
+    return join_placed(parts)._replace(unit=1.0)
 
 
 def _check_gltf(header: dict[str, Any]) -> None:
     primitives = [p for mesh in header.get("meshes", ()) for p in mesh["primitives"]]
+    # trimesh makes room for an array that has no data, however long it is said to be.
+    empty = [item["count"] for item in header.get("accessors", ()) if "bufferView" not in item]
+    check_limit(sum(map(abs, empty)), MAX_VERTICES, "values")
     shaping = [p["attributes"].get("POSITION") for p in primitives]
     shaping += [p.get("indices") for p in primitives]
     posed = [*header.get("meshes", ()), *header.get("nodes", ())]

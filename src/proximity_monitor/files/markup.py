@@ -1,4 +1,4 @@
-"""XML for URDF and COLLADA: strict about syntax, with no entities and no namespaces."""
+"""XML for URDF, COLLADA and VTK: strict about syntax, with no entities and no namespaces."""
 
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -6,7 +6,7 @@ from xml.parsers import expat
 from proximity_monitor.errors import ProximityError
 
 
-def parse_xml(text: str, root_tag: str) -> Element:
+def parse_xml(text: str, root_tag: str | None) -> Element:
     """The root element. Prefixes stay part of a name: URDFs often leave theirs undeclared."""
     builder = TreeBuilder()
     parser = expat.ParserCreate()
@@ -23,7 +23,7 @@ def parse_xml(text: str, root_tag: str) -> Element:
         cause = expat.ErrorString(error.code)
         raise ProximityError(f"line {line}: not valid XML: {cause}") from None
     root = builder.close()
-    if root.tag != root_tag:
+    if root_tag not in (None, root.tag):
         raise ProximityError(f"its root element is <{root.tag}>, not <{root_tag}>")
     return root
 

@@ -8,10 +8,13 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.polygons import triangulate
 from proximity_monitor.files.surface import Surface, numbers
 from proximity_monitor.files.text import decode
+from proximity_monitor.files.units import marked_space
+from proximity_monitor.limits import check_mesh_size
 
 
 def read_obj(data: bytes) -> Surface:
     """Every face of every object and group."""
+    check_mesh_size(data.count(b"\nv "), data.count(b"\nf "))
     points: list[list[str]] = []
     corners: list[str] = []
     sizes, points_before, comments = [], [], []
@@ -37,7 +40,8 @@ def read_obj(data: bytes) -> Surface:
     indices = np.where(
         given < 0, given + np.repeat(np.array(points_before, int), counts), given - 1
     )
-    return Surface(vertices, triangulate(vertices, counts, indices), None, "\n".join(comments))
+    space = marked_space("\n".join(comments))
+    return Surface(vertices, triangulate(vertices, counts, indices), space=space)
 
 
 def read_off(data: bytes) -> Surface:
@@ -47,6 +51,7 @@ def read_off(data: bytes) -> Surface:
     if header is None:
         raise ProximityError("it does not start with OFF and its counts of vertices and faces")
     vertex_count, face_count = map(int, header.groups())
+    check_mesh_size(vertex_count, face_count)
     rows = [words for line in text[header.end() :].splitlines() if (words := line.split())]
     if len(rows) != vertex_count + face_count:
         raise ProximityError(

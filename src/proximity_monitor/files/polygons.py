@@ -5,6 +5,7 @@ import numpy as np
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.surface import Integers, check_indices
 from proximity_monitor.geometry.checks import as_points
+from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats
 
 MAX_CONCAVE_CORNERS = 2000
@@ -43,6 +44,7 @@ def triangulate(vertices: Floats, sizes: Integers, indices: Integers) -> Integer
 def _steps(sizes: Integers) -> tuple[Integers, Integers, Integers]:
     """For each triangle: its polygon, where that starts, and its rank within it."""
     counts = np.maximum(sizes - 2, 0)
+    check_mesh_size(triangles=int(counts.sum()))
     owner = np.repeat(np.arange(len(sizes)), counts)
     step = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
     return owner, (np.cumsum(sizes) - sizes)[owner], step

@@ -16,7 +16,7 @@ def resolve(uri: str, package_paths: Sequence[Path], folder: Path | None) -> Pat
         rest = os.path.expanduser(scheme)
     elif scheme == "package":
         package, _, rest = rest.partition("/")
-        base, rest = _find_package(package, package_paths), rest.lstrip("/")
+        base, rest = find_package(package, package_paths), rest.lstrip("/")
     elif scheme == "file":
         rest = rest[len("localhost") :] if rest.startswith("localhost/") else rest
     else:
@@ -33,7 +33,7 @@ def resolve(uri: str, package_paths: Sequence[Path], folder: Path | None) -> Pat
     raise ProximityError(f"there is no file {candidates[0]}")
 
 
-def _find_package(name: str, package_paths: Sequence[Path]) -> Path:
+def find_package(name: str, package_paths: Sequence[Path]) -> Path:
     """The first match wins, so that two versions of a package are never mixed."""
     for path in package_paths:
         for candidate in (path / name, path):

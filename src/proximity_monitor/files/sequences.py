@@ -8,7 +8,7 @@ from pathlib import Path
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.meshes import _READERS
 
-_FORMATS = {*_READERS, "msh", "vtu"}
+_FORMATS = {*_READERS}
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 

@@ -1,15 +1,19 @@
 """STL, binary or text."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.surface import Surface, numbers
 from proximity_monitor.files.text import decode
+from proximity_monitor.files.units import marked_space
+from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats
 
 _HEADER = 84
+_VERTEX = re.compile(r"\svertex[ \t]+([-+.\dni]\S*)[ \t]+(\S+)[ \t]+(\S+)")
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
@@ -19,6 +23,7 @@ def read_stl(data: bytes) -> Surface:
     spare = len(data) - _HEADER - count * _FACET.itemsize
     # The length decides, since many binary files start with "solid" too.
     if 0 <= spare < _FACET.itemsize:
+        check_mesh_size(triangles=count)
         facets = np.frombuffer(data, _FACET, count, _HEADER)
         corners, comment = facets["corners"].astype(np.float64), decode(data[: _HEADER - 4])
     else:
@@ -33,14 +38,20 @@ def read_stl(data: bytes) -> Surface:
     keys = points.view("V24").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     order = np.argsort(first)
-    return Surface(points[first[order]], np.argsort(order)[inverse].reshape(-1, 3), None, comment)
+    triangles = np.argsort(order)[inverse].reshape(-1, 3)
+    return Surface(points[first[order]], triangles, space=marked_space(comment))
 
 
 def _text_corners(text: str) -> Floats:
     if text.rfind("endsolid") < text.rfind("endfacet"):
         raise ProximityError("the file is cut short: it has no endsolid")
-    words = re.findall(r"\svertex[ \t]+([-+.\dni]\S*)[ \t]+(\S+)[ \t]+(\S+)", text)
     facets = text.count("endfacet")
-    if len(words) != 3 * facets:
-        raise ProximityError(f"{facets} facets need {3 * facets} vertices, not {len(words)}")
-    return numbers(words, np.float64, "vertices")
+    check_mesh_size(triangles=facets)
+    # In batches, since as words the numbers take many times the room.
+    found, batches = map(re.Match.groups, _VERTEX.finditer(text)), [np.empty((0, 3))]
+    while words := list(islice(found, 100_000)):
+        batches.append(numbers(words, np.float64, "vertices"))
+    corners = np.concatenate(batches)
+    if len(corners) != 3 * facets:
+        raise ProximityError(f"{facets} facets need {3 * facets} vertices, not {len(corners)}")
+    return corners

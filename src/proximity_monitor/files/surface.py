@@ -1,12 +1,14 @@
 """What every mesh reader returns, and the helpers that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats
 
 Integers = NDArray[np.int64]
@@ -19,8 +21,8 @@ class Surface(NamedTuple):
     triangles: Integers
     unit: float | None = None
     """Metres per unit, where the file declares it."""
-    comment: str = ""
-    """The text in which 3D Slicer marks the patient space."""
+    space: str | None = None
+    """The patient space, where the file is marked with one."""
 
     def moved(self, matrix: Floats) -> "Surface":
         """Under a 4x4 affine map. A mirror also reverses the triangles, to keep the outside out."""
@@ -40,6 +42,26 @@ def join(parts: Sequence[Surface]) -> Surface:
         triangles.append(part.triangles + count)
         count += len(part.vertices)
     return Surface(np.concatenate(vertices), np.concatenate(triangles))
+
+
+def join_placed(instances: Sequence[tuple[Surface, Floats]]) -> Surface:
+    """Each part under its matrix. They are counted first: a small file can repeat one endlessly."""
+    parts = [part for part, _ in instances]
+    check_mesh_size(sum(len(p.vertices) for p in parts), sum(len(p.triangles) for p in parts))
+    return join([part.moved(matrix) for part, matrix in instances])
+
+
+@contextmanager
+def reading(extension: str) -> Iterator[None]:
+    """Around a reader. The libraries raise anything at all on a damaged file."""
+    try:
+        with np.errstate(all="ignore"):  # What is not finite is refused by name, later.
+            yield
+    except ProximityError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error!s:.200}"
+        raise ProximityError(f"cannot read it as {extension.upper()} ({cause})") from error
 
 
 def check_indices(indices: Integers, vertex_count: int) -> None:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.limits import MAX_FILE_BYTES, check_limit
 
 PathLike = str | os.PathLike[str]
 
@@ -20,6 +21,8 @@ def as_path(path: PathLike) -> Path:
     """`path` made absolute, with `~` expanded."""
     if not isinstance(path, str | os.PathLike):
         raise ProximityError(f"expected the path of a file, not a {type(path).__name__}")
+    if "\0" in str(path):
+        raise ProximityError(f"a path cannot hold a null character: {path!r}")
     return Path(os.path.expanduser(path)).absolute()
 
 
@@ -28,6 +31,7 @@ def read_bytes(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise ProximityError("it is a folder" if path.is_dir() else "it is not a plain file")
+        check_limit(path.stat().st_size, MAX_FILE_BYTES, "bytes")
         data = path.read_bytes()
     except FileNotFoundError:
         raise ProximityError("there is no such file") from None

@@ -1,7 +1,7 @@
 """Builds a robot from its URDF."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from proximity_monitor.files import primitives
 from proximity_monitor.files.markup import parse_xml
 from proximity_monitor.files.meshes import read_surface
 from proximity_monitor.files.resources import resolve
-from proximity_monitor.files.surface import Surface, join
+from proximity_monitor.files.surface import Surface, join_placed
 from proximity_monitor.files.text import PathLike, as_path, decode, read_bytes
 from proximity_monitor.files.urdf_elements import children, parse_joint, parse_link
 from proximity_monitor.geometry.checks import MAX_COORDINATE, as_points
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.limits import MAX_BODIES, check_limit
 from proximity_monitor.results import Floats, Kind
 from proximity_monitor.robot.kinematics import Robot
 from proximity_monitor.robot.rotations import pose_from, quaternion_from_rpy
@@ -33,32 +34,54 @@ _MOTIONS = {
 }
 
 
-def load_robot(path: PathLike, package_paths: Iterable[PathLike] = ()) -> Robot:
-    """Read a URDF file and its meshes.
+def load_robot(
+    path: PathLike,
+    package_paths: Iterable[PathLike] = (),
+    *,
+    xacro_args: Mapping[str, str | float | bool] | None = None,
+) -> Robot:
+    """Read a URDF or xacro file and its meshes.
 
-    `package://` URIs are looked for in `package_paths`, which are folders that hold packages,
+    `package://` URIs and `$(find)` look in `package_paths`, which are folders that hold packages,
     and then in the ament index. A link with no collision geometry gets its visual geometry.
     """
-    file = as_path(path)
+    file, packages = as_path(path), _as_paths(package_paths)
     with naming(str(path)):
-        return parse_robot(decode(read_bytes(file)), package_paths, file.parent)
+        if not isinstance(xacro_args, Mapping | None):
+            raise ProximityError(f"xacro_args must map names to values, not be {xacro_args!r}")
+        text = decode(read_bytes(file))
+        root = parse_xml(text, "robot")
+        substitutes = any("$" in value for item in root.iter() for value in item.attrib.values())
+        declared = "xmlns:xacro" in root.attrib or file.suffix.lower() == ".xacro"
+        if xacro_args or _has_macros(root) or (declared and substitutes):
+            from proximity_monitor.files.macros import expand_xacro  # A plain URDF needs no xacro.
+
+            text = expand_xacro(file, packages, xacro_args or {})
+        return parse_robot(text, packages, file.parent)
+
+
+def _as_paths(paths: Iterable[PathLike]) -> list[Path]:
+    return [as_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _has_macros(root: Element) -> bool:
+    return any(element.tag.startswith("xacro:") for element in root.iter())
 
 
 def parse_robot(
     xml_text: str, package_paths: Iterable[PathLike] = (), folder: PathLike | None = None
 ) -> Robot:
     """As `load_robot`, from the text of a URDF. Relative mesh paths start at `folder`."""
-    if isinstance(package_paths, str | os.PathLike):
-        package_paths = [package_paths]
-    packages = [as_path(path) for path in package_paths]
+    packages = _as_paths(package_paths)
     start = None if folder is None else as_path(folder)
     read_once = cache(_mesh_file)
 
     root = parse_xml(xml_text, "robot")
-    if any(element.tag.startswith("xacro:") for element in root.iter()):
+    if _has_macros(root):  # Macros are programs, so those in a message are never run.
         raise ProximityError("it is a xacro file; expand it first, with `xacro FILE > robot.urdf`")
     named = [(_name(element), element) for element in children(root)]
     links = [(name, element) for name, element in named if element.tag == "link"]
+    check_limit(len(links), MAX_BODIES, "links")
     joints = [_joint(name, element) for name, element in named if element.tag == "joint"]
     root_link = find_root([name for name, _ in links], joints)
     joints = fold_mimics(joints)
@@ -67,12 +90,11 @@ def parse_robot(
     for name, element in links:
         with naming(f"link {name!r}"):
             parts = [
-                _shape(item.geometry, lambda uri: read_once(resolve(uri, packages, start)))
-                .moved(_pose(item.origin))
+                _placed(item, lambda uri: read_once(resolve(uri, packages, start)))
                 for item in parse_link(element)
-            ]  # fmt: skip
+            ]
             if parts:
-                whole = join(parts)
+                whole = join_placed(parts)
                 meshes[name] = Mesh(whole.vertices, whole.triangles, Kind.SOLID)
     return Robot(root_link, joints, meshes)
 
@@ -135,16 +157,22 @@ def _limits(joint: Element) -> tuple[float, float] | None:
     return (low, high) if -MAX_COORDINATE < low < high < MAX_COORDINATE else None
 
 
-def _shape(geometry: Any, read: Callable[[str], Surface]) -> Surface:
+def _placed(item: Any, read: Callable[[str], Surface]) -> tuple[Surface, Floats]:
+    """A shape, and the matrix that takes it into its link's frame."""
+    geometry, pose = item.geometry, _pose(item.origin)
+    if not isinstance(geometry, urdf.Mesh):
+        return _primitive(geometry), pose
+    with naming(f"mesh {geometry.filename!r}"):
+        scale = _finite("the scale", *(geometry.scale or (1.0, 1.0, 1.0)))
+        return read(geometry.filename), pose @ np.diag([*scale, 1.0])
+
+
+def _primitive(geometry: Any) -> Surface:
     if isinstance(geometry, urdf.Box):
         return primitives.box(_sizes("the box's size", *geometry.size))
     if isinstance(geometry, urdf.Cylinder):
         return primitives.cylinder(*_sizes("the cylinder's size", geometry.radius, geometry.length))
-    if isinstance(geometry, urdf.Sphere):
-        return primitives.sphere(*_sizes("the sphere's radius", geometry.radius))
-    with naming(f"mesh {geometry.filename!r}"):
-        scale = _finite("the scale", *(geometry.scale or (1.0, 1.0, 1.0)))
-        return read(geometry.filename).moved(np.diag([*scale, 1.0]))
+    return primitives.sphere(*_sizes("the sphere's radius", geometry.radius))
 
 
 def _mesh_file(file: Path) -> Surface:

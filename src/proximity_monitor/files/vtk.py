@@ -1,4 +1,4 @@
-"""Legacy VTK POLYDATA, which 3D Slicer saves and only VTK itself otherwise reads."""
+"""Legacy VTK. meshio reads no POLYDATA, and refuses the field data that 3D Slicer writes."""
 
 import codecs
 import re
@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.cells import Grid, boundary_of, vtk_grid
 from proximity_monitor.files.polygons import triangulate, triangulate_strips
 from proximity_monitor.files.surface import Integers, Surface, numbers
+from proximity_monitor.files.units import marked_space
+from proximity_monitor.limits import check_mesh_size
 
 _TYPES = {
     "FLOAT": ">f4", "DOUBLE": ">f8", "CHAR": "i1", "SIGNED_CHAR": "i1", "UNSIGNED_CHAR": "u1",
@@ -17,7 +20,10 @@ _TYPES = {
     "LONG": ">i8", "UNSIGNED_LONG": ">u8", "VTKIDTYPE": ">i4", "VTKTYPEINT32": ">i4",
     "VTKTYPEUINT32": ">u4", "VTKTYPEINT64": ">i8", "VTKTYPEUINT64": ">u8",
 }  # fmt: skip
-_CELLS = ("VERTICES", "LINES", "POLYGONS", "TRIANGLE_STRIPS")
+_SECTIONS = {
+    "POLYDATA": ("POINTS", "VERTICES", "LINES", "POLYGONS", "TRIANGLE_STRIPS"),
+    "UNSTRUCTURED_GRID": ("POINTS", "CELLS", "CELL_TYPES"),
+}
 _ATTRIBUTES = ("POINT_DATA", "CELL_DATA")
 _HEADER = re.compile(
     rb"\s*# *vtk DataFile Version[^\n]*\n([^\n]*)\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)", re.I
@@ -25,41 +31,71 @@ _HEADER = re.compile(
 _WORD = re.compile(rb"\s*(\S{0,80})")
 _NEXT_SECTION = re.compile(
     rb"\n[ \t]*(?:(?:POINTS[ \t]+\d+|CONNECTIVITY)[ \t]+[a-z]\w+\s|(?:POINT|CELL)_DATA[ \t]+\d"
-    rb"|(?:VERTICES|LINES|POLYGONS|TRIANGLE_STRIPS)[ \t]+\d+[ \t]+\d+[ \t\r]*\n)",
+    rb"|CELL_TYPES[ \t]+\d"
+    rb"|(?:CELLS|VERTICES|LINES|POLYGONS|TRIANGLE_STRIPS)[ \t]+\d+[ \t]+\d+[ \t\r]*\n)",
     re.I,
 )
 
 
 def read_vtk(data: bytes) -> Surface:
-    """The polygons and then the strips. Lines, lone vertices and attributes are no surface."""
+    """The polygons and then the strips, or a grid's boundary. Lines and points are no surface."""
+    dataset, space, sections = _read(data)
+    if dataset == "UNSTRUCTURED_GRID":
+        return boundary_of(_grid(sections, space))
+    vertices = sections.get("POINTS", np.empty((0, 3)))
+    none = np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
+    polygons = triangulate(vertices, *sections.get("POLYGONS", none))
+    strips = triangulate_strips(*sections.get("TRIANGLE_STRIPS", none))
+    return Surface(vertices, np.concatenate((polygons, strips)), space=space)
+
+
+def read_vtk_grid(data: bytes) -> Grid:
+    dataset, space, sections = _read(data)
+    if dataset != "UNSTRUCTURED_GRID":
+        raise ProximityError(f"its dataset is {dataset}, not UNSTRUCTURED_GRID; try load_mesh")
+    return _grid(sections, space)
+
+
+def _grid(sections: dict[str, Any], space: str | None) -> Grid:
+    for name in _SECTIONS["UNSTRUCTURED_GRID"]:
+        if name not in sections:
+            raise ProximityError(f"it has no {name} section; it may be cut short")
+    codes, (sizes, indices) = sections["CELL_TYPES"], sections["CELLS"]
+    if len(codes) != len(sizes):
+        raise ProximityError(f"it has {len(sizes)} CELLS but {len(codes)} CELL_TYPES")
+    return vtk_grid(sections["POINTS"], codes, sizes, indices)._replace(space=space)
+
+
+def _read(data: bytes) -> tuple[str, str | None, dict[str, Any]]:
+    """The type of dataset, its marked space, and the sections that shape it."""
     data = data.removeprefix(codecs.BOM_UTF8)
     header = _HEADER.match(data)
     if header is None:
         raise ProximityError("it does not start with the header of a legacy VTK file")
     title, encoding, dataset = (group.decode("latin-1") for group in header.groups())
-    if dataset.upper() != "POLYDATA":
-        raise ProximityError(f"its dataset is {dataset}, not POLYDATA; save its surface instead")
+    if (dataset := dataset.upper()) not in _SECTIONS:
+        raise ProximityError(f"its dataset is {dataset}, not {' or '.join(_SECTIONS)}")
     cursor = _Cursor(data, header.end(), binary=encoding.upper() == "BINARY")
     sections: dict[str, Any] = {}
     while (keyword := cursor.word()) and keyword not in _ATTRIBUTES:
         if keyword in sections:
             raise ProximityError(f"it has two {keyword} sections")
-        if keyword == "POINTS":
-            count = cursor.count(keyword)
-            sections[keyword] = cursor.array(3 * count, cursor.word(), np.float64, keyword)
-        elif keyword in _CELLS:
-            sections[keyword] = _cells(cursor, keyword)
-        elif keyword in ("FIELD", "METADATA"):
+        if keyword in ("FIELD", "METADATA"):
             cursor.skip_section()
-        else:
+        elif keyword not in _SECTIONS[dataset]:
             raise ProximityError(
-                f"found {keyword!a:.40} where a section should start; a count may be wrong"
+                f"found {keyword!a:.40} where a section of {dataset} should start; "
+                "a count may be wrong"
             )
-    vertices = sections.get("POINTS", np.empty(0)).reshape(-1, 3)
-    none = np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
-    polygons = triangulate(vertices, *sections.get("POLYGONS", none))
-    strips = triangulate_strips(*sections.get("TRIANGLE_STRIPS", none))
-    return Surface(vertices, np.concatenate((polygons, strips)), None, title)
+        elif keyword == "POINTS":
+            check_mesh_size(vertices=(count := cursor.count(keyword)))
+            points = cursor.array(3 * count, cursor.word(), np.float64, keyword)
+            sections[keyword] = points.reshape(-1, 3)
+        elif keyword == "CELL_TYPES":
+            sections[keyword] = cursor.array(cursor.count(keyword), "INT", np.int64, keyword)
+        else:
+            sections[keyword] = _cells(cursor, keyword)
+    return dataset, marked_space(title), sections
 
 
 class _Cursor:
@@ -111,6 +147,8 @@ class _Cursor:
 def _cells(cursor: _Cursor, what: str) -> tuple[Integers, Integers]:
     """How many corners each cell has, and all the corners."""
     count, total = cursor.count(what), cursor.count(what)
+    if what == "POLYGONS":
+        check_mesh_size(triangles=count - 1)  # The new layout counts one more.
     mismatch = ProximityError(f"the counts of {what} do not match its data")
     if cursor.takes("OFFSETS"):  # The layout of version 5.1.
         offsets = cursor.array(count, cursor.word(), np.int64, what)
