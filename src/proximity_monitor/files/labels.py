@@ -138,7 +138,7 @@ def _slicer_segments(header: dict[str, Any]) -> list[_Segment]:
         if found := re.fullmatch(r"(Segment(\d+)_)Name", key):
             layer = header.get(f"{found[1]}Layer", found[2])
             value = header.get(f"{found[1]}LabelValue")
-            segments.append(_Segment(name, int(layer), None if value is None else int(value)))
+            segments.append(_Segment(name, int(str(layer)), None if value is None else int(value)))
     return segments
 
 

@@ -9,7 +9,7 @@ from proximity_monitor.files.text import PathLike, as_path, read_bytes
 from proximity_monitor.files.units import check_units_and_space, in_metres
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.limits import check_mesh_size
-from proximity_monitor.results import Kind
+from proximity_monitor.results import Indices, Kind
 
 _READERS = {
     "dae": "dae",
@@ -42,26 +42,25 @@ def load_mesh(
     unmarked file is used as stored. `segment` is a label's value or name in a NRRD or NIfTI
     file that has several.
     """
-    return load_marked(path, units, space, kind, segment=segment)[0]
+    return load_body(path, units, space, kind, segment)[0]
 
 
-def load_marked(
+def load_body(
     path: PathLike,
-    units: str | None = None,
-    space: str | None = None,
-    kind: Kind | str | None = None,
-    *,
+    units: str | None,
+    space: str | None,
+    kind: Kind | str | None,
     segment: int | str | None = None,
-) -> tuple[Mesh, str | None]:
-    """As `load_mesh`, and the patient space that the file is marked with."""
+) -> tuple[Mesh, Indices | None, str | None]:
+    """The mesh, any tetrahedra that fill it, and the space that the file is marked with."""
     file = as_path(path)
     with naming(str(path)):
         check_units_and_space(units, space)
         surface = read_surface(file, segment)
         vertices = in_metres(surface.vertices, surface.unit, surface.space, units, space)
-        if kind is None and _extension(file) in _LABEL_MAPS:
+        if kind is None and (surface.tetrahedra is not None or _extension(file) in _LABEL_MAPS):
             kind = Kind.SOLID
-        return Mesh(vertices, surface.triangles, kind), surface.space
+        return Mesh(vertices, surface.triangles, kind), surface.tetrahedra, surface.space
 
 
 def read_surface(file: Path, segment: int | str | None = None) -> Surface:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.limits import check_mesh_size
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Indices
 
 Integers = NDArray[np.int64]
 
@@ -23,6 +23,8 @@ class Surface(NamedTuple):
     """Metres per unit, where the file declares it."""
     space: str | None = None
     """The patient space, where the file is marked with one."""
+    tetrahedra: Indices | None = None
+    """Where the triangles are exactly the outside of solid cells."""
 
     def moved(self, matrix: Floats) -> "Surface":
         """Under a 4x4 affine map. A mirror also reverses the triangles, to keep the outside out."""

@@ -47,4 +47,5 @@ def in_metres(
         )
     turn = -1 if mark and space not in (None, mark) else 1
     with np.errstate(all="ignore"):  # What is not finite is refused by name, later.
-        return vertices * (declared * np.array([turn, turn, 1]))
+        scaled: Floats = vertices * (declared * np.array([turn, turn, 1]))
+    return scaled

@@ -28,7 +28,7 @@ _TYPES = {
 
 
 def _inflate_lz4(block: bytes, size: int) -> bytes:
-    from lz4.block import decompress
+    from lz4.block import decompress  # type: ignore[import-untyped]
 
     return bytes(decompress(block, uncompressed_size=size))
 

@@ -95,8 +95,7 @@ def space_doubts(inputs: Inputs) -> Iterator[Doubt]:
 
 def _mark(source: ToolSource | StructureSource) -> str | None:
     file = source.settings.file
-    found = file and re.search(r"SPACE=(RAS|LPS)", read_surface(file).comment)
-    return found[1] if found else None
+    return None if file is None else read_surface(file).space
 
 
 def misplacement(box: Box, is_near: Callable[[Box], bool]) -> str:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from proximity_monitor.config.settings import AnatomySettings, BodySettings, ToolSettings
 from proximity_monitor.errors import ProximityError, unknown_name
-from proximity_monitor.files.bodies import load_body
+from proximity_monitor.files.meshes import load_body
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.frames import Frames, FrameTrack
 from proximity_monitor.monitor.robot_source import RobotSource
@@ -39,7 +39,7 @@ class MeshSource(Source):
         self._frame_timeout = settings.frame_timeout
         self._track: FrameTrack | None = None
         if settings.file is not None:
-            mesh, cells = load_body(settings.file, settings.units, settings.space, settings.kind)
+            mesh, cells, _ = load_body(settings.file, settings.units, settings.space, settings.kind)
             stream.set_file(mesh, settings.frame or "", cells)
 
     def frames(self) -> Collection[str]:
