@@ -1,6 +1,7 @@
 """The three nodes, from a pose to a device and back to a simulator."""
 
 import math
+import signal
 import time
 
 import numpy as np
@@ -12,6 +13,7 @@ from support.workbench import HAND_GAP, cube, write_urdf
 
 require_ros()
 
+from lifecycle_msgs.msg import Transition  # noqa: E402
 from std_msgs.msg import Bool  # noqa: E402
 
 from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
@@ -166,6 +168,24 @@ def test_the_force_is_released(console, spoil):
     console.feel()
     spoil(console)
     assert console.is_released()
+
+
+def test_a_field_node_that_is_deactivated_or_frozen_releases_the_force(console):
+    def change(number):
+        service, kind = "distance_field_node/change_state", "lifecycle_msgs/srv/ChangeState"
+        assert console.lab.call(service, kind, transition=Transition(id=number)).success
+
+    console.feel()
+    change(Transition.TRANSITION_DEACTIVATE)
+    assert console.is_released()
+    change(Transition.TRANSITION_ACTIVATE)
+    console.feel()
+    node = console.lab.nodes.processes["distance_field_node"]
+    node.send_signal(signal.SIGSTOP)
+    try:
+        assert console.is_released()
+    finally:
+        node.send_signal(signal.SIGCONT)
 
 
 def test_a_shutdown_releases_the_force(console):

@@ -204,9 +204,11 @@ class MonitorNode(LifecycleNode):
             with self.between_cycles:
                 report = running.cycle.run(running.subscriptions.now())
             message = self.encode(report)
-        except Exception:
+        except Exception as error:
             running.health.failed("a cycle")
-            report = running.blind("the cycle failed; see the node's log")
+            # One of ours, such as that of a lost OpenCL device, says what happened.
+            cause = f": {error}" if isinstance(error, ProximityError) else "; see the node's log"
+            report = running.blind(f"the cycle failed{cause}")
             message = self.encode(report)
         self.publish(message)
         self.publish_more(report)
