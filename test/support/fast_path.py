@@ -34,16 +34,20 @@ class FastBench(Workbench):
         self.poses.adopt(self.outlook.rigs)
         return report
 
-    def answer(self, t, **joints):
-        """For one more pose, with no cycle."""
+    def step(self, t, **joints):
+        """To one more pose, with no cycle."""
         self.joints(t, **joints)
         self.poses.advance(at(t))
-        return self.outlook.answer(self.poses, at(t), at(t))
+        return self.outlook.step(self.poses, at(t))
+
+    def answer(self, t, **joints):
+        step = self.step(t, **joints)
+        return step and self.outlook.answer(step, at(t))
 
     def sample(self, t, **joints):
-        answer = self.answer(t, **joints)
+        step = self.step(t, **joints)
         fault = self.outlook.faults[self.sampler.robot]
-        return answer and self.sampler.sample(at(t), at(t), fault, answer.pushes)
+        return step and self.sampler.sample(at(t), at(t), fault, step.pushes.values())
 
 
 def block(cells=3, side=0.1, centre=(0.25, 0, 0)):

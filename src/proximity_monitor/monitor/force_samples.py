@@ -21,6 +21,7 @@ class Push(NamedTuple):
     force: list[float]
     torque: list[float]
     point: list[float]
+    area: float
     law: PenaltyLaw
 
 
@@ -63,7 +64,7 @@ class Sampler:
             return ForceSample(now, pose_stamp, f"force_outputs.{self.output}: {unknown}")
         # In plain floats: numpy would take longer over each call than this does over all.
         fx = fy = fz = tx = ty = tz = stiffness = damping = 0.0
-        for robot, (a, b, c), (u, v, w), (px, py, pz), law in pushes:
+        for robot, (a, b, c), (u, v, w), (px, py, pz), _, law in pushes:
             if robot == self.robot and (a or b or c or u or v or w):
                 fx, fy, fz = fx + a, fy + b, fz + c
                 tx += u + (py - y) * c - (pz - z) * b

@@ -10,31 +10,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.field.contact import PreparedContact
+from proximity_monitor.field.contact import Feel, PreparedContact
 from proximity_monitor.monitor.force_samples import Push, fault_of
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.poses import Poses, Rigs
-from proximity_monitor.monitor.reports import Report, SourceState
+from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, SECOND
-from proximity_monitor.results import Floats
+from proximity_monitor.penalty import PenaltyLaw
+from proximity_monitor.results import Floats, PenaltyWrench
 
 _LIFE = 0.5
 """Seconds for which a cycle's result serves if no other follows, or three cycles if longer."""
 
-DISTANCE, CLEARANCE, ERROR, DRIFT, POINT_A, FORCE, TORQUE, POINT, AREA = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    7,
-    10,
-    13,
-    16,
-)
-"""Where each field starts in a row of `Answer.numbers`."""
-_COLUMNS = 17
+# Where each field starts in a row of `Answer.numbers`.
+DISTANCE, CLEARANCE, ERROR, DRIFT = range(4)
+POINT_A, FORCE, TORQUE, POINT, AREA = range(4, 17, 3)
+
+
+class Step(NamedTuple):
+    """The forces at one pose, and what it took to find them."""
+
+    stamp: int
+    pushes: dict[int, Push]
+    """By the number of their pair in the report. The other pairs have no force."""
+    room_used: float
+    """The largest share of its room that a body has moved."""
+    sources: list[SourceReport]
+    poses: Floats
+    travel: Floats
+    """For each body, how far any of its points can have moved."""
 
 
 class Answer(NamedTuple):
@@ -46,9 +51,6 @@ class Answer(NamedTuple):
     stamps_a: NDArray[np.int64]
     moved: NDArray[np.bool_]
     """Where the distance is no longer exact."""
-    pushes: list[Push]
-    room_used: float = 0.0
-    """The largest share of its room that a body has moved."""
 
 
 class Outlook:
@@ -92,6 +94,12 @@ class Outlook:
         ]
         self.as_searched = self._of_report()
         """The answer for the cycle's own poses."""
+        self.pushes = [
+            _push(robot, felt, felt.point, contact.law)
+            for index, _, robot, contact in self._contacts
+            if (felt := pairs[index].wrench) is not None
+        ]
+        """At those poses too."""
 
         # A search that was cut short may have no points. Its distance is then only loosened.
         self._normals = np.nan_to_num(np.reshape([pair.near.normal for pair in pairs], (-1, 3)))
@@ -105,7 +113,7 @@ class Outlook:
 
     def _of_report(self) -> Answer:
         pairs = self.report.pairs
-        numbers = np.zeros((len(pairs), _COLUMNS))
+        numbers = np.zeros((len(pairs), AREA + 1))
         for row, pair in enumerate(pairs):
             near, felt = pair.near, pair.wrench
             numbers[row, :POINT_A] = near.distance, pair.clearance, near.error, pair.drift
@@ -115,9 +123,9 @@ class Outlook:
                 numbers[row, AREA] = felt.area
         stamps = np.array([pair.stamp_a for pair in pairs], np.int64)
         moved = np.zeros(len(pairs), bool)
-        return Answer(self.report.stamp, 0, numbers, stamps, moved, self._pushes(numbers))
+        return Answer(self.report.stamp, 0, numbers, stamps, moved)
 
-    def answer(self, poses: Poses, now: int, pose_stamp: int) -> Answer | None:
+    def step(self, poses: Poses, now: int) -> Step | None:
         """For where `poses` last advanced to. None if that is for the next cycle to say."""
         if not self.report.stamp - CLOCK_TOLERANCE <= now <= self.expires:
             return None
@@ -127,14 +135,23 @@ class Outlook:
             return None
         bodies: Sequence[Body] = [body for source in sources for body in source.bodies]
         placed = np.array([body.pose for body in bodies])
-        change = placed - self._poses
-        travel = np.sqrt(np.square(change @ self._boxes).sum(axis=1).max(axis=1))
+        travel = np.sqrt(np.square((placed - self._poses) @ self._boxes).sum(axis=1).max(axis=1))
         if not (used := float((travel / self._room).max())) <= 1:
             return None
+        pushes = {}
+        for index, row, robot, contact in self._contacts:
+            body, law = bodies[row], contact.law
+            if contact.closest.distance - travel[row] <= law.margin:
+                feel = contact.feel(body.pose, body.twist if law.damping or law.friction else None)
+                pushes[index] = _push(robot, feel, body.pose[:3, 3], law)
+        return Step(now, pushes, used, reports, placed, travel)
 
+    def answer(self, step: Step, pose_stamp: int) -> Answer:
+        """Also carry each closest point along, which a force need not wait for."""
+        now, reports, rows = step.stamp, step.sources, self._rows
         # A distance changes by no more than the farthest that any point of its body has moved.
-        travel, rows = travel.take(self._rows), self._rows
-        shift = (change.take(rows, axis=0) @ self._points)[:, :3, 0]
+        travel = step.travel.take(rows)
+        shift = ((step.poses - self._poses).take(rows, axis=0) @ self._points)[:, :3, 0]
         closing = (shift * self._normals).sum(axis=1)
         drift = np.array([each.age * each.speed for each in reports]).take(self._source_rows)
         drift += self._drifts_b + self._speeds_b * (max(now - self.report.stamp, 0) / SECOND)
@@ -144,25 +161,15 @@ class Outlook:
         numbers[:, ERROR] += travel - closing
         numbers[:, DRIFT] = drift
         numbers[:, POINT_A:FORCE] += shift
-        numbers[:, POINT:AREA] = placed.take(rows, axis=0)[:, :3, 3]
-
-        for index, row, _, contact in self._contacts:
-            body, law, felt = bodies[row], contact.law, numbers[index]
-            if contact.closest.distance - travel[index] <= law.margin:
-                feel = contact.feel(body.pose, body.twist if law.damping or law.friction else None)
-                felt[FORCE:TORQUE], felt[TORQUE:POINT] = feel.force, feel.torque
-                felt[AREA] = feel.area
+        numbers[:, POINT:AREA] = step.poses.take(rows, axis=0)[:, :3, 3]
+        for index, push in step.pushes.items():
+            numbers[index, FORCE:] = *push.force, *push.torque, *push.point, push.area
         stamps = np.array([each.stamp for each in reports]).take(self._source_rows)
-        return Answer(now, pose_stamp, numbers, stamps, travel > 0, self._pushes(numbers), used)
+        return Answer(now, pose_stamp, numbers, stamps, travel > 0)
 
-    def _pushes(self, numbers: Floats) -> list[Push]:
-        pushes = []
-        for index, _, robot, contact in self._contacts:
-            row = numbers[index].tolist()
-            pushes.append(
-                Push(robot, row[FORCE:TORQUE], row[TORQUE:POINT], row[POINT:AREA], contact.law)
-            )
-        return pushes
+
+def _push(robot: str, felt: Feel | PenaltyWrench, origin: Floats, law: PenaltyLaw) -> Push:
+    return Push(robot, felt.force.tolist(), felt.torque.tolist(), origin.tolist(), felt.area, law)
 
 
 def expiry(inputs: Inputs, report: Report, life: float) -> int:

@@ -129,18 +129,18 @@ class PoseLane(Subscriptions):
     def offer(self, forecast: Forecast) -> None:
         """Answer poses from this on, and send it as it is where no pose has spoken since."""
         outlook, template = forecast
-        searched, now = outlook.as_searched, outlook.report.stamp
+        now = outlook.report.stamp
         with self._sending:
             self._forecast = forecast
             self._alive_until = time.monotonic() + max(_STALLED, 3 / self._inputs.settings.rate)
             if template is not None and not _is_recent(self._answered_at, now):
-                self._wrenches.publish(template.fill(searched))
+                self._wrenches.publish(template.fill(outlook.as_searched))
             for sampler in self._at_cycles:
                 robot, sender = sampler.robot, self._senders[sampler.output]
                 fault = outlook.faults[robot]
                 if fault or not _is_recent(self._sampled_at.get(robot, 0), now):
                     stamp = self._pose_stamp(robot, now)
-                    sender.send(sampler.sample(now, stamp, fault, searched.pushes))
+                    sender.send(sampler.sample(now, stamp, fault, outlook.pushes))
 
     def withdraw(self, message: Any, reason: str) -> None:
         """Answer no more poses, and send `message`, which says that nothing is known."""
@@ -211,16 +211,17 @@ class PoseLane(Subscriptions):
         if template is None and not self._heard:
             return
         self._poses.advance(now)
-        if (answer := outlook.answer(self._poses, now, max(moved.values()))) is None:
+        if (step := outlook.step(self._poses, now)) is None:
             return
+        pushes = step.pushes.values()
         for sampler in self._heard:
             if (robot := sampler.robot) in moved:
-                sample = sampler.sample(now, moved[robot], outlook.faults[robot], answer.pushes)
+                sample = sampler.sample(now, moved[robot], outlook.faults[robot], pushes)
                 self._senders[sampler.output].send(sample)
                 self._sampled_at[robot] = now
         if template is not None:
-            self._wrenches.publish(template.fill(answer))
-        self._answered_at, self._room_used = now, answer.room_used
+            self._wrenches.publish(template.fill(outlook.answer(step, max(moved.values()))))
+        self._answered_at, self._room_used = now, step.room_used
 
 
 def _is_recent(answered: int, cycle: int) -> bool:
