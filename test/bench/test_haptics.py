@@ -9,7 +9,7 @@ require_ros()
 
 def test_the_force_through_the_nodes_is_the_library_s(tmp_path):
     # A process of its own, since the workload moves the one that it runs in to another domain.
-    command = [sys.executable, "-m", "proximity_monitor", "bench", "haptics", "--scale", "0.05"]
+    command = [sys.executable, "-m", "proximity_monitor", "bench", "haptics", "--scale", "0.03"]
     done = subprocess.run(
         [*command, "--json", tmp_path / "out.json"], capture_output=True, text=True, timeout=START
     )

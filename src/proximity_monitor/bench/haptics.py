@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 _SECONDS = 10.0
 _PATIENCE = 600.0
 """Seconds for a start, which may have to compile the kernels."""
-_SETTLING = 1.0
 
 
 def haptics(scale: float, case: Case) -> Iterator[Row]:
@@ -53,7 +52,7 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_bench_")))
         os.environ["ROS_LOG_DIR"] = str(folder)
         watch = stopwatch.Stopwatch(namespace, remappings, case.robot.joint_names)
-        loop = _Loop(stack.enter_context(closing(watch)), press, folder / "nodes.txt")
+        loop = _Loop(stack.enter_context(closing(watch)), press, folder / "nodes.txt", seconds / 10)
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", *remappings]
         hops = ("joints", stopwatch.JOINTS, "relayed"), ("wrench", "relayed", stopwatch.FORCE)
 
@@ -99,7 +98,8 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
 class _Loop:
     """Sends the press's poses and vertices on time."""
 
-    def __init__(self, watch: "Stopwatch", press: Press, log: Path) -> None:
+    def __init__(self, watch: "Stopwatch", press: Press, log: Path, settling: float) -> None:
+        self._settling = settling
         self._watch, self._press, self.log = watch, press, log
         self._body = watch.body(TISSUE, press.frame)
         self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)
@@ -126,7 +126,7 @@ class _Loop:
             if ended() or time.monotonic() > deadline:
                 said = self.log.read_text(errors="replace")[-2000:]
                 raise ProximityError(f"no force came back from the nodes\n{said}")
-        self.run(_SETTLING)
+        self.run(self._settling)
 
     def latencies(self, stamps: list[int]) -> Floats:
         """In seconds, for those of the poses that got a force."""
