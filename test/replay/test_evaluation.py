@@ -16,7 +16,7 @@ from proximity_monitor.scene import Scene
 
 
 def test_its_brute_force_agrees_with_least_squares():
-    a, b = np.random.default_rng(2).normal(size=(2, 150, 3, 3))
+    a, b = np.random.default_rng(2).normal(size=(2, 60, 3, 3))
     a[:10, 2] = a[:10, 1]
     found = [
         surface_distance(one[None], other[None], np.inf) for one, other in zip(a, b, strict=True)

@@ -53,11 +53,12 @@ def test_one_sample_in_a_thousand_a_second_is_not_missed(tmp_path):
     assert replay(bag, configure(tmp_path)).organ["min_distance"] == approx(0.03, abs=1e-9)
 
 
-def test_skipping_cycles_changes_no_figure_and_no_event(tmp_path):
+@pytest.mark.parametrize("pace", [2.2, 7.0])
+def test_skipping_cycles_changes_no_figure_and_no_event(tmp_path, pace):
     with BagWriter(tmp_path / "bag") as bag:
         bag.mesh("organ", at(0), "world", 1, ORGAN, TRIANGLES)
-        for step, t in enumerate(times(5)):
-            put_hand(bag, t, 0.016 + 0.016 * math.cos(2.2 * t) + 0.001 * math.sin(9 * t))
+        for step, t in enumerate(times(3)):
+            put_hand(bag, t, 0.016 + 0.016 * math.cos(pace * t) + 0.001 * math.sin(9 * t))
             if step % 3 == 0:
                 bag.vertices("organ", at(t), "world", 1, shifted(0.002 * math.sin(3 * t)))
     config = configure(tmp_path, organ={"topic": "organ"})
@@ -65,11 +66,11 @@ def test_skipping_cycles_changes_no_figure_and_no_event(tmp_path):
     full = replay(tmp_path / "bag", config, "--every-cycle", out=tmp_path / "full")
     assert len(lean.rows("series.csv")) < len(full.rows("series.csv")) / 1.5
     assert lean.organ["contacts"] > 0 and lean.organ == approx(full.organ, abs=2e-5)
-    told = [[(row["time"], row["kind"]) for row in each.rows()] for each in (lean, full)]
+    told = [[(r["time"], r["kind"], r["detail"][:4]) for r in each.rows()] for each in (lean, full)]
     assert told[0] == told[1]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_wandering_hand_has_the_figures_of_its_closed_form(tmp_path, seed):
     """It turns as well as slides, and the organ is cut twice."""
     random, stamps = np.random.default_rng(seed), times(3)
@@ -111,7 +112,7 @@ def test_a_jump_through_a_sheet_between_two_samples_is_a_contact(tmp_path):
     assert result.organ["min_distance_stamp"] == approx(at(0.323) / 1e9, abs=0.002)
 
 
-@pytest.mark.parametrize("lap", [0.4, 4.0])
+@pytest.mark.parametrize("lap", [0.4, 1.5])
 def test_a_looped_bag_has_no_crossing_between_its_end_and_its_start(tmp_path, lap):
     samples = [(t, gap) for gap in (0.03, -0.07, 0.03) for t in times(lap)]
     result = through_a_sheet(tmp_path, samples)

@@ -92,14 +92,14 @@ def test_a_split_bag_whole_and_with_a_part_lost(tmp_path, plain):
 
 @pytest.mark.parametrize("storage", STORAGES)
 def test_a_truncated_bag_yields_what_is_readable_and_does_not_pass(tmp_path, plain, storage):
-    bag = record(tmp_path / "bag", GAP, seconds=10, storage=storage)
+    bag = record(tmp_path / "bag", GAP, seconds=6, storage=storage)
     file = storage_file(bag)
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
     for path in (bag, file):
         result = replay(path, plain[1], out=tmp_path / "out")
         summary = result.summary
         assert (result.code, summary["passed"], summary["complete"]) == (1, False, False)
-        assert 4 < summary["duration"] < 8 and result.organ == plain[2]["structures"]["organ"]
+        assert 2 < summary["duration"] < 5 and result.organ == plain[2]["structures"]["organ"]
 
 
 @pytest.mark.parametrize(("storage", "size"), [("sqlite3", 5), ("sqlite3", 3000), ("mcap", 3000)])

@@ -1,11 +1,13 @@
 """Decides at which samples a full cycle must run, and which zone each structure is in."""
 
+import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 import numpy as np
 
+from proximity_monitor.config.safety import SafetySettings
 from proximity_monitor.monitor.reports import PairKind, Report
 from proximity_monitor.monitor.source import Source
 from proximity_monitor.monitor.stamps import SECOND
@@ -73,7 +75,11 @@ class Pacer:
             np.array([self._sources.index(getattr(pair, side).source) for pair in pairs], np.intp)
             for side in "ab"
         )
-        self._own = self._a == self._b
+        self._apart = self._a != self._b
+        spent = np.array([source.uncertainty for source in sources])
+        self._budgeted = self._edges[Zones.STOP :] + spent[self._a] + spent[self._b]
+        self._holds: dict[tuple[str, Level], tuple[float, bool]] = {}
+        """By robot and level: when it was last surely deserved, and whether all was clear of it."""
         self._guarded = np.array([pair.rule.guard for pair in pairs], bool)
         self.is_roomy = False
         """Whether all that a sweep could find is so far off that it can wait."""
@@ -121,30 +127,44 @@ class Pacer:
         self._ahead = np.maximum(stops, np.where(touches, -np.inf, 0.0))
         self.is_roomy = not (slowed & (self._ahead > -np.inf)).any()
 
-    def levels_stand(self, states: Mapping[str, State]) -> bool:
-        """Whether a cycle now would surely give every robot the level that it has."""
+    def levels_stand(self, states: Mapping[str, State], safety: SafetySettings) -> bool:
+        """Whether a cycle now would surely give every robot its level again, and start no hold.
+
+        Call it at every sample.
+        """
         reports = [source.report for source in self._sources]
         drifts = np.array([r.age * r.speed if r.age < np.inf else 0.0 for r in reports])
-        spent = np.array([source.uncertainty for source in self._sources])
-        least = spent[self._a] + spent[self._b]
-        most = least + drifts[self._a] + drifts[self._b]
+        drift = drifts[self._a] + drifts[self._b]
+        outer = self._budgeted + drift
         # The links of one arm may be allowed less drift than their robot: see `budget`.
-        least = np.where(self._own, least, most)
-        edges = self._edges[1:]
-        found = self._survey.any_within(
-            np.concatenate([edges + most, edges + least]), self._of_mover
-        )
-        for mover, (may_stop, may_slow, stops, slows) in zip(self._movers, found.T, strict=True):
-            state = states[mover]
-            if state.level is Level.UNKNOWN:
-                stands = any(source.guard and not source.report.known for source in self._sources)
-            elif state.level is Level.STOP:
-                stands = stops or state.latched
-            else:
-                stands = slows and not may_stop if state.level is Level.SLOW else not may_slow
-            if not stands:
-                return False
-        return True
+        inner = self._budgeted + drift * self._apart
+        edges = np.concatenate([inner, outer, outer + safety.hysteresis])
+        found = self._survey.any_within(edges, self._of_mover).T.tolist()
+        stand = [
+            self._stands(mover, states[mover], safety, *within)
+            for mover, within in zip(self._movers, found, strict=True)
+        ]
+        return all(stand)
+
+    def _stands(self, mover: str, state: State, safety: SafetySettings, *within: bool) -> bool:
+        stops, slows, may_stop, may_slow, lingers_stop, lingers_slow = within
+        now, held = self._survey.instant.stamp, {}
+        for level, deserved, lingers in (
+            (Level.STOP, stops, lingers_stop),
+            (Level.SLOW, slows, lingers_slow),
+        ):
+            # A hold runs out by itself, once one cycle has seen every pair clear of the hysteresis.
+            since, was_clear = self._holds.get((mover, level), (-math.inf, False))
+            since = now if deserved else since
+            self._holds[mover, level] = since, not lingers
+            held[level] = was_clear and not lingers and now - since <= safety.hold * SECOND
+        if state.level is Level.UNKNOWN:
+            return any(source.guard and not source.report.known for source in self._sources)
+        if state.level is Level.STOP:
+            return stops or state.latched or (held[Level.STOP] and slows)
+        if state.level is Level.SLOW:
+            return not may_stop and (slows or held[Level.SLOW])
+        return not may_slow
 
 
 def subject_of(kind: PairKind, owner_a: str, owner_b: str) -> str:

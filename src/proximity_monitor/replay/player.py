@@ -113,7 +113,10 @@ class Player:
             self._run_cycle(anew=True)
             return
         self._survey.move_on(time, stamp)
-        if self._every_cycle or time >= self._due or not self._pacer.levels_stand(self._states):
+        stand = not self._every_cycle and self._pacer.levels_stand(
+            self._states, inputs.settings.safety
+        )
+        if not stand or time >= self._due:
             self._run_cycle()
         elif (self._see_zones() or self._is_sweep_due()) and (sweep := self._sweep()):
             if sweep.breaches and any(s.level is not Level.STOP for s in self._states.values()):
@@ -214,6 +217,7 @@ class Player:
         settings = self._inputs.settings
         touches = any(
             pair.rule.kind is PairKind.ANATOMY
+            and settings.anatomy[pair.rule.owner_b].stiffness
             and pair.near.distance <= settings.anatomy[pair.rule.owner_b].margin
             for pair in report.pairs
         )
