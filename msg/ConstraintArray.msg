@@ -9,6 +9,10 @@ bool valid
 # The robots, tools, structures and nodes that make it so, or "clock".
 string[] unknown_sources
 
-# Each guarded contact that is within its slow_distance, or near enough to need braking for.
-# The one with the least room to spare is first.
+# Each robot and free tool, and the fastest that any point of it may move, in m/s, so that it
+# cannot come to what has no row for being far. Zero while it is UNKNOWN; it may be infinite.
+string[] robots
+float64[] speed_limits
+
+# Each guarded contact that is in proximity/pairs, the one with the least room to spare first.
 Constraint[] constraints

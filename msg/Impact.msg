@@ -6,6 +6,8 @@ string body_b
 uint8 kind
 string owner_a
 string owner_b
+float64 stop_distance
+float64 slow_distance
 bool guard
 
 # When, on the clock of the inputs' stamps. Never later than the truth.
@@ -30,6 +32,6 @@ uint8 status
 # Once that source catches up, a real contact is reported again, with this true.
 bool confirmed
 
-# The distance that counted as contact: zero, or for a breach the pair's stop_distance.
+# The distance that counted as contact: zero, or for a breach its stop_distance plus uncertainty.
 # Across a cut, max_speed times that step is added.
 float64 margin

@@ -25,5 +25,5 @@ string[] restart_reasons
 Impact[] impacts
 
 # Guarded pairs that came to their stop_distance in the sweep, and are now farther apart again.
-# Here margin is that distance, and the point and normal are of a moment at which it was reached.
+# Uncertainty counts. The point and normal are of a moment at which it was reached.
 Impact[] breaches

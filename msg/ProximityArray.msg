@@ -16,6 +16,9 @@ Source[] sources
 # and always each structure's nearest link or tool. Nearest first.
 Proximity[] pairs
 
+# For each two known robots or free tools that have pairs.
+Gap[] gaps
+
 # Each known robot that has a command filter.
 Arm[] arms
 

@@ -16,8 +16,9 @@ string robot
 
 uint8 level
 
-# From 0 to 1: the share of its max_speed that the robot may use. 0 in STOP and UNKNOWN.
+# From 0 to 1: the share of its configured max_speed that it may use. 0 in STOP and UNKNOWN.
 float64 speed_scale
+float64 max_speed
 
 # Why, in words for a person.
 string reason

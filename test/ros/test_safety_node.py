@@ -195,7 +195,9 @@ def test_constraints_and_both_filters(theatre):
     lab.listen("jog_allowed", "control_msgs/msg/JointJog")
     theatre.gap, twist = 1, TwistStamped()
     theatre.state(STOP)
-    message = lab.hear("proximity/constraints", lambda m: m.valid and m.constraints)
+    message = lab.hear(
+        "proximity/constraints", lambda m: m.constraints and m.constraints[0].distance < 0.002
+    )
     row = message.constraints[0]
     assert (row.robot, row.lower_bound, tuple(row.joint_names)) == ("arm", 0, AXES)
     assert [*row.jacobian, *xyz(row.linear)] == pytest.approx([-1, 0, 0] * 2, abs=1e-6)
@@ -213,7 +215,7 @@ def test_constraints_and_both_filters(theatre):
     lab.hear("allowed", lambda m: not any(xyz(m.twist.linear)))
     theatre.command = "jog_wanted", JointJog(joint_names=["z"], displacements=[0.01])
     lab.heard["jog_allowed"].clear()
-    assert not lab.hear("jog_allowed", lambda m: list(m.velocities) == [0]).displacements
+    assert not lab.hear("jog_allowed", lambda m: not any(m.velocities)).displacements
     theatre.status("command other", lambda s: "displacements" in s.message)
 
 
@@ -375,6 +377,7 @@ def test_diagnostics_give_rates_ages_and_latency(theatre):
 
 
 def test_mismatches_and_a_second_publisher_are_reported_in_words(theatre):
+    assert "incompatible QoS (" not in theatre.lab.log
     node = theatre.lab.node
     strays = [
         node.create_publisher(BodyVertices, "wall/vertices", qos_profile_sensor_data),

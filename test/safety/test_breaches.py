@@ -83,3 +83,10 @@ def test_random_passes_agree_with_a_dense_sampling(tmp_path):
             seen.add(bool(rig.report.sweep.breaches))
         last = place
     assert seen == {True, False}
+
+
+def test_uncertainty_counts_in_passing_as_it_does_at_rest(tmp_path):
+    rig = Gantry(tmp_path, mesh=PIN, wall={"uncertainty": 0.004, "stop_distance": 0.001})
+    rig.settle(2, y=-40)
+    state = rig.step(2, y=40)
+    assert (state.level, state.limit.clearance) == (Level.STOP, pytest.approx(0.001))

@@ -1,12 +1,25 @@
 """The constraints, and the commands that the filter lets through them."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.optimize import minimize
 from scipy.spatial.transform import Rotation
-from support.gantry import AXES, JOG, MM, TRIANGLES, TWIST, WALL, Gantry, box, write_gantry
+from support.gantry import (
+    AXES,
+    JOG,
+    MM,
+    TRIANGLES,
+    TWIST,
+    WALL,
+    Gantry,
+    box,
+    joints_at,
+    write_gantry,
+)
 from support.liver_case import load_liver_case
 from support.workbench import at, cube
 
@@ -18,6 +31,7 @@ from proximity_monitor.safety.guard import Guard
 from proximity_monitor.safety.projection import nearest_allowed
 from proximity_monitor.safety.spaces import Command
 from proximity_monitor.safety.state import Level
+from proximity_monitor.wire.commands import Jogs
 
 both_kinds = pytest.mark.parametrize("command", [TWIST, JOG], ids=["twist", "jog"])
 
@@ -236,3 +250,83 @@ def test_the_dvrk_is_withdrawn_from_the_liver_although_a_jaw_first_gets_deeper(c
     assert share == pytest.approx(1) and verdict.worst.level is Level.STOP
     assert any(row.jacobian[2] > 0.1 and row.distance < 0 for row in verdict.rows)
     assert allowed(-1, 0.05)[0] < 0.8
+
+
+def test_a_command_above_max_speed_is_still_stopped_in_time(tmp_path):
+    rig, gap, speed = Gantry(tmp_path), 200.0, 0.0
+    for _ in range(200):
+        rig.step(gap)
+        speed = max(rig.send([0.3, 0, 0, 0, 0, 0])[0], speed - 0.01 * rig.settings.safety.braking)
+        gap -= 0.01 * speed / MM
+    assert 5 <= gap < 6
+
+
+def test_sliding_round_a_cavity_on_old_data_does_not_work_its_way_out(tmp_path):
+    ball = trimesh.creation.icosphere(3, 0.025)
+    rig = Gantry(tmp_path, wall={"kind": "cavity"}, mesh=(ball.vertices, ball.faces))
+    places, gaps, speeds = [np.array([0.015, 0, 0.0013])] * 4, [], []
+    for _ in range(700):
+        joints = dict(zip(AXES, places[-4], strict=True))
+        rig.step(before=lambda joints=joints: rig.joints(joints, stamp=rig.now - 30_000_000))
+        outward = places[-1] / np.linalg.norm(places[-1])
+        along = np.cross([0, 0, 1], outward)
+        sent = rig.send([*(0.04 * along + 0.02 * outward), 0, 0, 0])[:3]
+        places.append(places[-1] + 0.01 * sent)
+        gaps.append(rig.report.pairs[0].near.distance)
+        speeds.append(sent @ along)
+    assert min(gaps) > 7 * MM and np.mean(speeds[100:]) > 0.02
+
+
+def test_being_in_one_structure_lifts_no_limit_of_another(tmp_path):
+    """A hook on a shaft, deep in tissue that has no guard. A vessel then moves in behind it."""
+    hook = box("0.2 0.004 0.004", "-0.1 0 0") + box("0.002 0.02 0.002", "0 0.01 0")
+    arm, vessel = {"urdf": write_gantry(tmp_path, hook)}, {"topic": "vessel", "timeout": 0}
+    rig = Gantry(tmp_path, arm=arm, wall={"guard": False}, anatomy={"vessel": vessel})
+    rig.inputs.add_mesh("vessel", 1, 1, "world", 1, *cube(0.004, (0.034, 0.06, 0)))
+    for gap in np.linspace(2, -41, 50):
+        rig.step(gap)
+        rig.send(np.zeros(6))
+    assert rig.allowed([-20, 0, 0], -41) == near([-20, 0, 0])
+    rig.inputs.add_mesh("vessel", 1, 1, "world", 2, *cube(0.004, (0.034, 0.015, 0)))
+    assert rig.allowed([-20, 0, 0], -41) == near([0, 0, 0])
+    assert rig.report.arms[0].withdrawal == near([-1, 0, 0])
+
+
+def test_a_latch_lets_a_robot_leave_one_wall_toward_another(tmp_path):
+    rig = Gantry(tmp_path, safety={"latch": True}, anatomy={"far": {"topic": "far", "timeout": 0}})
+    rig.inputs.add_mesh("far", 1, 1, "world", 1, *cube(0.2, (-0.124, 0, 0)))
+    assert rig.allowed([-10, 0, 0], 4) == near([-10, 0, 0])
+
+
+def test_a_fast_arm_far_away_blocks_no_retreat(tmp_path):
+    other = {"urdf": write_gantry(tmp_path), "joint_topics": ["other"], "max_speed": 0.6}
+    rig = Gantry(tmp_path, robots={"other": other})
+    rig.allowed([-20, 0, 0], 1, before=lambda: rig.joints(joints_at(500, 500), "other"))
+    assert rig.report.gaps["arm", "other"] == pytest.approx(np.hypot(497, 498) * MM)
+    rig.judge(0.09)
+    assert rig.send([-0.02, 0, 0, 0, 0, 0])[0] == pytest.approx(-0.02)
+
+
+def test_a_jointed_robot_that_tf_places_can_have_no_filter(tmp_path):
+    with pytest.raises(ValueError, match="needs joint_topics"):
+        Gantry(tmp_path, arm={"joint_topics": []})
+
+
+def test_a_joint_that_a_jog_drops_is_told_to_stop(tmp_path):
+    rig = Gantry(tmp_path, arm={"command": JOG})
+    jogs = Jogs(SimpleNamespace(header=jog([], []).header), "arm")
+    answers = []
+    for names, rates in (([], None), (["x"], [-0.005]), (["y"], [0.005]), ([], [])):
+        rig.step(50)
+        if rates is not None:
+            rig.filter.command = jogs.read(jog(names, rates, rig.now))
+        sent = jogs.answer(rig.verdict, rig.filter.output(rig.verdict).tolist())
+        answers.append(dict(zip(sent.joint_names, sent.velocities, strict=True)))
+    still = dict.fromkeys(AXES, 0)
+    assert answers == [still, {"x": -0.005}, {"y": 0.005, "x": 0}, {"x": 0, "y": 0}]
+
+
+def jog(names, rates, now=0):
+    stamp = SimpleNamespace(sec=now // 10**9, nanosec=now % 10**9)
+    fields = {"joint_names": names, "velocities": rates, "displacements": [], "duration": 0.0}
+    return SimpleNamespace(header=SimpleNamespace(stamp=stamp, frame_id=""), **fields)

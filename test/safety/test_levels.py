@@ -13,6 +13,7 @@ from support.gantry import MM, TRIANGLES, WALL, Gantry, box, joints_at, write_ga
 from support.workbench import cube
 
 from proximity_monitor.config.safety import CommandSettings, SafetySettings
+from proximity_monitor.config.thresholds import thin_zones
 from proximity_monitor.safety.state import Level
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -146,7 +147,7 @@ def test_a_robot_that_another_may_touch_is_not_missed_by_it(tmp_path):
 def test_two_robots_stop_each_other_and_share_the_gap(tmp_path):
     rig = two_arms(tmp_path)
     rig.step(50, before=lambda: rig.joints(joints_at(50, y=13), "other"))
-    rows = {row.robot: row for row in rig.verdict.rows}
+    rows = {row.robot: row for row in rig.verdict.rows if row.body_b != "wall"}
     assert rows["arm"].jacobian == pytest.approx([0, -1, 0])
     assert rows["other"].jacobian == pytest.approx([0, 1, 0])
     assert rows["arm"].lower_bound + rows["other"].lower_bound == pytest.approx(-0.05 * 6 / 15)
@@ -222,3 +223,9 @@ def test_each_hazard_of_the_manual_has_the_test_that_it_names():
     tests = "".join(path.read_text() for path in ROOT.glob("test/*/test_*.py"))
     named = re.findall(r"`(test_\w+)`", MANUAL)
     assert named and all(f"def {name}(" in tests for name in named)
+
+
+def test_a_slow_zone_that_is_too_thin_to_stop_in_is_warned_of(tmp_path):
+    assert thin_zones(Gantry(tmp_path).settings) == []
+    (warning,) = thin_zones(Gantry(tmp_path, arm={"max_speed": 0.25}).settings)
+    assert "67.5 mm" in warning and "wall" in warning

@@ -23,6 +23,26 @@ def threshold(settings: Settings, name: str) -> float:
     return float(getattr(getattr(settings, group)[source], key))
 
 
+def thin_zones(settings: Settings) -> list[str]:
+    """In words: each slow zone in which a robot at its `max_speed` could not stop."""
+    found, movers = [], settings.movers
+    for robot, own in movers.items():
+        needed = settings.safety.stopping_distance(own.max_speed)
+        widths = {
+            n: a.slow_distance - a.stop_distance for n, a in settings.anatomy.items() if a.guard
+        }
+        for name, other in movers.items():
+            if name != robot:
+                slow = max(own.slow_distance, other.slow_distance)
+                widths[name] = slow - max(own.stop_distance, other.stop_distance)
+        if thin := [name for name, width in widths.items() if width < needed]:
+            found.append(
+                f"{robot} needs {1e3 * needed:.3g} mm to stop from its max_speed, more than the "
+                f"slow zone of {', '.join(thin)}: speed_scale alone will not stop it in time"
+            )
+    return found
+
+
 def with_thresholds(settings: Settings, changes: Mapping[str, float]) -> Settings:
     """`settings` with the thresholds changed, checked as a file is. Raises `ProximityError`."""
     if not changes:

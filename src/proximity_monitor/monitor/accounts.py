@@ -40,7 +40,7 @@ def _budget(pair: Pair) -> tuple[float, float, float]:
         floor = pair.a.carrier[0].settings.self_max_speed
         speed = max(floor, relative_speed(pair.a, pair.b))
         drift, rate = min(drift, max(a.report.age, b.report.age) * speed), min(rate, speed)
-    return a.uncertainty + b.uncertainty, drift, rate
+    return pair.uncertainty, drift, rate
 
 
 def clearance(near: Proximity, spent: float) -> float:

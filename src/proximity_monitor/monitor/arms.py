@@ -64,7 +64,9 @@ class Arms:
         poses.pop(world, None)  # A link may have the world's name, and yet be elsewhere.
         poses[world] = IDENTITY
         names, positions, jacobian = tuple[str, ...](), np.empty(0), np.empty((6, 0))
-        if source.settings.joint_topics and robot.joint_names:
+        if robot.joint_names:
+            if not source.settings.joint_topics:
+                return None
             names = robot.joint_names
             positions = np.array(list(source.sample.positions.values()))
             jacobian = robot.twist_jacobian(source.link_poses, link)

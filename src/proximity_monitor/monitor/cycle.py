@@ -14,7 +14,6 @@ from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
 from proximity_monitor.monitor.reports import (
-    ArmReport,
     Report,
     SelfReport,
     SourceState,
@@ -68,8 +67,8 @@ class Cycle(ABC):
         statistics.reported_pairs = len(pairs)
         statistics.seconds = time.perf_counter() - started
         reports = [source.report for source in sources]
-        found_more = structures, statistics, sweep, self._arms(now), self.inputs.thresholds
-        return Report(now, self._settings.world_frame, reports, pairs, *found_more)
+        frame, thresholds = self._settings.world_frame, self.inputs.thresholds
+        return Report(now, frame, reports, pairs, structures, statistics, sweep, [], thresholds)
 
     @abstractmethod
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
@@ -77,9 +76,6 @@ class Cycle(ABC):
 
     def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
         return None
-
-    def _arms(self, now: int) -> list[ArmReport]:
-        return []
 
     def _within_structures(self, statistics: CycleStatistics) -> list[SelfReport]:
         return []

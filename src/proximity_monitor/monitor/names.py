@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from proximity_monitor.config.settings import Settings
-from proximity_monitor.errors import naming, unknown_name
+from proximity_monitor.errors import ProximityError, naming, unknown_name
 from proximity_monitor.monitor.robot_source import RobotSource
 
 
@@ -36,6 +36,11 @@ def check_names(
         if tip and source.robot is not None and tip not in source.robot.link_names:
             with naming(f"robots.{name}.command"):
                 raise unknown_name("tip_link", tip, source.robot.link_names)
+        jointed = source.robot is not None and source.robot.joint_names
+        if source.settings.command and jointed and not source.settings.joint_topics:
+            raise ProximityError(
+                f"robots.{name}.command: the filter needs joint_topics, to know how each link moves"
+            )
     for name, tool in settings.tools.items():
         if tool.attached_to is not None:
             with naming(f"tools.{name}"):

@@ -27,6 +27,10 @@ class Pair:
     reach: float
     """The clearance up to which it is reported."""
 
+    @property
+    def uncertainty(self) -> float:
+        return self.a.source.uncertainty + self.b.source.uncertainty
+
 
 class PairList:
     """Pairs in the form in which a scene is asked about them."""
@@ -38,13 +42,17 @@ class PairList:
         rows = {source: row for row, source in enumerate(sources)}
         self._rows_a = np.array([rows[pair.a.source] for pair in pairs], np.intp)
         self._rows_b = np.array([rows[pair.b.source] for pair in pairs], np.intp)
-        self._reach = np.array(
-            [p.reach + p.a.source.uncertainty + p.b.source.uncertainty for p in pairs]
-        )
+        self._reach = np.array([pair.reach for pair in pairs])
+        self._uncertainty = np.array([pair.uncertainty for pair in pairs])
+
+    def budgets(self, drifts: Floats) -> Floats:
+        """By pair: the most that comes off its distance, given each source's drift."""
+        spent: Floats = self._uncertainty + drifts[self._rows_a] + drifts[self._rows_b]
+        return spent
 
     def within(self, drifts: Floats) -> Floats:
         """Safety goes by clearance, so each search must reach as far as its budget is wide."""
-        limits: Floats = self._reach + drifts[self._rows_a] + drifts[self._rows_b]
+        limits: Floats = self._reach + self.budgets(drifts)
         return limits
 
     def of(self, near: Proximity) -> Pair:

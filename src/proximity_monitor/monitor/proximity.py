@@ -12,9 +12,10 @@ from proximity_monitor.monitor.accounts import Found, budget, clearance
 from proximity_monitor.monitor.arms import Arms
 from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.folds import Folds
+from proximity_monitor.monitor.gaps import Gaps
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, RigidPairing
-from proximity_monitor.monitor.reports import ArmReport, PairKind, SelfReport, SweepReport
+from proximity_monitor.monitor.reports import PairKind, Report, SelfReport, SweepReport
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.sweeper import Sweeper
@@ -37,7 +38,7 @@ class ProximityCycle(Cycle):
         self._rigid_bodies: list[Body] = []
         self._rigid_paired_by: Settings | None = None
         self._folds = Folds(self.scene)
-        self._commanded = Arms(inputs)
+        self._commanded, self._gaps = Arms(inputs), Gaps([])
         self._sweeper = Sweeper(inputs) if inputs.settings.continuous else None
         self._near: list[Found] = []
         self._floors = np.empty(0)
@@ -50,12 +51,21 @@ class ProximityCycle(Cycle):
         for robot in self.inputs.robots.values():
             self._pairing.study(robot)
 
+    def run(self, now: int) -> Report:
+        """It also has what `safety_node` needs of the robots."""
+        report = super().run(now)
+        drifts = np.array([self._drift(source) for source in self.inputs.sources])
+        report.arms = self._commanded.reports(self._rigid_bodies, now)
+        report.gaps = self._gaps.clearances(self._rigid.budgets(drifts))
+        return report
+
     def _pair_up(self, bodies: list[Body]) -> None:
         super()._pair_up(bodies)
         self._folds.watch(self._settings, bodies)
         rigid = [body for body in bodies if body.rigid]
         if rigid != self._rigid_bodies or self._rigid_paired_by is not self._settings:
             self._rigid = PairList(self._pairing.pairs(self._settings, rigid), self.inputs.sources)
+            self._gaps = Gaps(self._rigid.pairs)
             self._rigid_bodies, self._rigid_paired_by = rigid, self._settings
         if self._sweeper is not None:
             self._sweeper.watch(bodies, self._anatomy.pairs + self._rigid.pairs)
@@ -75,9 +85,6 @@ class ProximityCycle(Cycle):
         if self._sweeper is None:
             return None
         return self._sweeper.sweep(now, self._floors, self._near, statistics)
-
-    def _arms(self, now: int) -> list[ArmReport]:
-        return self._commanded.reports(self._rigid_bodies, now)
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         found = self._distances(self._anatomy, drifts, statistics)

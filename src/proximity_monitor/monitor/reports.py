@@ -166,6 +166,8 @@ class Report:
     """Set by `ProximityCycle` while `continuous` is on."""
     arms: list[ArmReport] = field(default_factory=list)
     thresholds: Mapping[str, float] = field(default_factory=dict)
+    gaps: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """By two robots or free tools, in order of their names: a lower bound on their clearance."""
 
     @property
     def unknown_sources(self) -> list[str]:

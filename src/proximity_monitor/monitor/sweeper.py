@@ -49,8 +49,9 @@ class _Group:
 
     @cached_property
     def stops(self) -> Floats:
-        """By pair. No distance comes to that of one that is not guarded."""
-        return np.array([p.rule.stop_distance if p.rule.guard else -math.inf for p in self.pairs])
+        """By pair, the distance that is a breach. One that is not guarded has none."""
+        stops = [pair.rule.stop_distance + pair.uncertainty for pair in self.pairs]
+        return np.where([pair.rule.guard for pair in self.pairs], stops, -math.inf)
 
 
 class Sweeper:

@@ -26,9 +26,7 @@ class FilteredCommands:
         self._filter, self._judge = CommandFilter(robot, settings), judge
         is_twist = settings.type == TWIST
         kind = TwistStamped if is_twist else control_message("JointJog")
-        self._read = commands.read_twist if is_twist else commands.read_jog
-        self._fill = commands.fill_twist if is_twist else commands.fill_jog
-        self._message = kind()
+        self._kind = commands.Twists(kind()) if is_twist else commands.Jogs(kind(), robot)
         self._logger, self._refusal = node.get_logger(), ""
         self.publisher = node.create_publisher(kind, settings.output, qos.OUTPUT)
         self.subscription = node.create_subscription(kind, settings.input, self._hear, qos.COMMANDS)
@@ -36,12 +34,7 @@ class FilteredCommands:
     def publish(self, verdict: Verdict) -> None:
         """The newest command, as `verdict` allows it."""
         values = self._filter.output(verdict)
-        if self._filter.command is None and verdict.report is not None:
-            # The robot may still be following what this node said before it was restarted.
-            arms = [arm for arm in verdict.report.arms if arm.name == self.robot]
-            commands.name_joints(self._message, arms[0].joint_names if arms else ())
-        self._fill(self._message, verdict.stamp, values.tolist())
-        self.publisher.publish(self._message)
+        self.publisher.publish(self._kind.answer(verdict, values.tolist()))
 
     def status(self) -> tuple[bool, str]:
         """Whether it is well, and its state in words."""
@@ -56,7 +49,7 @@ class FilteredCommands:
         self.publisher.wait_for_all_acked(qos.LAST_WORD)
 
     def _hear(self, message: Any) -> None:
-        self._filter.command, self._message = self._read(message), message
+        self._filter.command = self._kind.read(message)
         self.publish(self._judge())
         self._refusal = self._filter.fault or self._refusal
 

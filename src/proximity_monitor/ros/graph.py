@@ -1,10 +1,12 @@
 """Looks at who else is on a node's topics, and says in words what is wrong there."""
 
 from collections.abc import Collection, Iterator
+from copy import copy
 from typing import Any
 
+from rclpy.duration import Duration, Infinite
 from rclpy.node import Node
-from rclpy.qos import QoSCompatibility, qos_check_compatible
+from rclpy.qos import QoSCompatibility, QoSProfile, qos_check_compatible
 
 from proximity_monitor.wire import topics
 
@@ -65,11 +67,20 @@ def _mismatch(own: Any, other: Any, offered: Any, requested: Any) -> str:
     package, _, _ = own.msg_type.__module__.partition(".")
     if other.topic_type != (expected := f"{package}/msg/{own.msg_type.__name__}"):
         return f"its type is {other.topic_type}, not {expected}"
-    verdict, reason = qos_check_compatible(offered, requested)
+    verdict, reason = qos_check_compatible(_plain(offered), _plain(requested))
     if verdict != QoSCompatibility.ERROR:
         return ""
     causes = [part.removeprefix("ERROR: ") for part in reason.split(";") if "ERROR" in part]
     return f"incompatible QoS ({'; '.join(causes).lower()})"
+
+
+def _plain(profile: QoSProfile) -> QoSProfile:
+    """The graph says "for ever" for a default duration, which the check takes for a mismatch."""
+    plain = copy(profile)
+    for key in ("deadline", "liveliness_lease_duration"):
+        if getattr(plain, key) == Infinite:
+            setattr(plain, key, Duration())
+    return plain
 
 
 def _name(endpoint: Any) -> str:

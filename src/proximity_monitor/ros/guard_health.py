@@ -52,7 +52,7 @@ class GuardHealth(Diagnostics):
         self._states = verdict.states
 
     def diagnostics(self, parts: Mapping[str, tuple[bool, str]]) -> DiagnosticArray:
-        """`parts` says of each filter and force output whether it is well, and how it is."""
+        """`parts` says of each other part of the node whether it is well, and how it is."""
         times, latencies, rate = self._times, self._latencies, len(self._times) / self.seconds
         values = {
             "cycle rate (Hz)": f"{rate:.1f}",

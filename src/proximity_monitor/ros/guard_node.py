@@ -177,4 +177,6 @@ class SafetyNode(Node):
     def _diagnose(self) -> None:
         parts = {f"command {each.robot}": each.status() for each in self._commands}
         parts |= {f"force {name}": status for name, status in self._forces.statuses().items()}
+        warnings = self._settings.warnings
+        parts["thresholds"] = not warnings, "; ".join(warnings) or "each leaves room to brake"
         self._diagnostics.publish(self._health.diagnostics(parts))

@@ -6,7 +6,7 @@ from rclpy.node import Node
 
 from proximity_monitor.config.reader import with_structure
 from proximity_monitor.config.settings import Settings
-from proximity_monitor.config.thresholds import threshold, with_thresholds
+from proximity_monitor.config.thresholds import thin_zones, threshold, with_thresholds
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.msg import Threshold, ThresholdArray
 from proximity_monitor.ros import qos
@@ -27,6 +27,8 @@ class GuardSettings:
         self.current = self._configured = self._parameters.load(name)
         self._changes: dict[str, float] = {}
         self._adopted = False
+        self.warnings: list[str] = []
+        self._warn()
         self._out = node.create_publisher(ThresholdArray, topics.THRESHOLDS, qos.THRESHOLDS)
 
     def serve(self, guard: Guard, on_refusal: Callable[[str, str], None]) -> None:
@@ -74,6 +76,13 @@ class GuardSettings:
         self.current = self._guard.settings = with_thresholds(configured, changes)
         self._configured = configured
         self._changes = self._guard.thresholds = changes
+        self._warn()
+
+    def _warn(self) -> None:
+        earlier, self.warnings = self.warnings, thin_zones(self.current)
+        for warning in self.warnings:
+            if warning not in earlier:
+                self._node.get_logger().warning(warning)
 
     def _show(self) -> None:
         self._parameters.show(self.current)

@@ -7,15 +7,15 @@ import numpy as np
 
 from proximity_monitor.config.safety import TWIST, CommandSettings
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.monitor.reports import PairKind, Report
+from proximity_monitor.monitor.reports import Report
 from proximity_monitor.monitor.stamps import SECOND, age_fault, stamp_fault
 from proximity_monitor.results import Floats
-from proximity_monitor.safety.damper import Row
+from proximity_monitor.safety.creep import Creep
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.projection import nearest_allowed
 from proximity_monitor.safety.spaces import Command, JointSpace, Space, TwistSpace
 from proximity_monitor.safety.state import Level
-from proximity_monitor.safety.way_out import Trail, part_along, withdrawal
+from proximity_monitor.safety.way_out import WaysOut
 
 _FASTEST = 1e6
 """No command is larger than this in any unit, and the squares of much larger ones overflow."""
@@ -31,7 +31,7 @@ class CommandFilter:
         self._robot, self._settings = robot, settings
         self._report: Report | None = None
         self._space: Space | None = None
-        self._inside, self._trail = False, Trail()
+        self._ways_out, self._creep = WaysOut(robot), Creep()
         self._sent: deque[tuple[int, float]] = deque()
         """Since the report's stamp: when each output was sent, and its speed."""
         self._last: Floats | None = None
@@ -41,7 +41,7 @@ class CommandFilter:
         command, now, speed, self.fault = self.command, verdict.stamp, 0.0, ""
         values = np.zeros(len(command.values) if command else 0)
         last, self._last = self._last, None
-        self._follow(verdict.report)
+        self._follow(verdict)
         try:
             command, space = self._checked(verdict)
             wanted = space.velocity(command)
@@ -72,11 +72,13 @@ class CommandFilter:
         if state.level is Level.UNKNOWN:
             raise ProximityError(f"the state is UNKNOWN: {state.reason}")
         if self._space is None:
-            raise ProximityError("nbody_node does not say where the robot's tip_link is")
+            raise ProximityError(
+                "nbody_node does not say how the robot's tip_link moves; see its log"
+            )
         return command, self._space
 
-    def _follow(self, report: Report | None) -> None:
-        if report is self._report:
+    def _follow(self, verdict: Verdict) -> None:
+        if (report := verdict.report) is self._report:
             return
         self._report, self._space = report, None
         arms = report.arms if report else []
@@ -85,39 +87,16 @@ class CommandFilter:
             return
         kind = TwistSpace if self._settings.type == TWIST else JointSpace
         self._space = kind(self._settings, arm)
-        self._inside = any(
-            pair.near.distance <= 0
-            and pair.rule.kind is PairKind.ANATOMY
-            and pair.rule.owner_a == self._robot
-            for pair in report.pairs
-        )
-        # A structure that is not known has no pairs, which does not put the robot outside it.
-        if self._inside or all(source.known or not source.guard for source in report.sources):
-            self._trail.follow(*_place(self._space), self._inside)
+        self._ways_out.follow(report, self._space)
+        limits = verdict.limits.get(self._robot, [])
+        stopped = [limit.pair for limit in limits if limit.pair and limit.level is Level.STOP]
+        self._creep.follow(stopped, self._sent[-1][1] if self._sent else 0.0)
 
     def _limited(
         self, verdict: Verdict, space: Space, command: Command, wanted: Floats, last: Floats | None
     ) -> tuple[Floats, float]:
         """The velocity to send, and its speed."""
-        listed = [
-            (r, each) for r in verdict.rows if r.robot == self._robot for each in space.rows(r)
-        ]
-        own = [row for row, _ in listed]
-        rows = np.array([each for _, each in listed]).reshape(len(own), len(wanted))
-        bounds, metric = np.array([row.lower_bound for row in own]), space.metric(rows)
-        if not np.isfinite(rows).all():
-            raise ProximityError("a constraint is not finite")
-        if self._inside and own:
-            bounds = bounds - self._allowance(space, own, rows, wanted, metric)
-        velocity = wanted
-        if not (rows @ wanted >= bounds).all():
-            columns, more_rows, more_bounds = space.freedom(command, wanted)
-            velocity = columns @ nearest_allowed(
-                columns.T @ wanted,
-                columns.T @ metric @ columns,
-                np.vstack([rows @ columns, more_rows]),
-                np.concatenate([bounds, more_bounds]),
-            )
+        velocity, metric = self._allowed(verdict, space, command, wanted)
         # Zero meets every constraint, so any share of a velocity that meets them does too.
         speed = math.sqrt(velocity @ metric @ velocity)
         fastest = self._fastest(verdict)
@@ -129,28 +108,37 @@ class CommandFilter:
             share = min(share, _reachable(part @ earlier, part @ velocity, acceleration * seconds))
         return share * velocity, share * speed
 
-    def _allowance(
-        self, space: Space, own: list[Row], rows: Floats, wanted: Floats, metric: Floats
-    ) -> Floats:
-        """By row: how fast it may close because the command follows a way out of the tissue."""
-        arm, ways = space.arm, []
-        tissue = np.array([row.pair.rule.kind is PairKind.ANATOMY for row in own])
-        if (back := self._trail.way_back(*_place(space))) is not None:
-            by_tip = not arm.joint_names
-            ways.append(
-                (space.of_twist(np.pad(back, (0, 3))) if by_tip else space.of_joints(back), tissue)
+    def _allowed(
+        self, verdict: Verdict, space: Space, command: Command, wanted: Floats
+    ) -> tuple[Floats, Floats]:
+        """The nearest velocity that meets the constraints, and the metric of that."""
+        mine = [row for row in verdict.rows if row.robot == self._robot]
+        listed = [(row, each) for row in mine for each in space.rows(row)]
+        own = [row for row, _ in listed]
+        rows = np.array([each for _, each in listed]).reshape(len(own), len(wanted))
+        if not np.isfinite(rows).all():
+            raise ProximityError("a constraint is not finite")
+        metric = space.metric(rows)
+        allowance = self._ways_out.allowance(space, own, rows, wanted, metric)
+        bounds = np.array([row.lower_bound for row in own]) - allowance
+
+        def nearest(velocity: Floats, bounds: Floats) -> Floats:
+            if (rows @ velocity >= bounds).all():
+                return velocity
+            columns, more_rows, more_bounds = space.freedom(command, wanted)
+            return columns @ nearest_allowed(
+                columns.T @ velocity,
+                columns.T @ metric @ columns,
+                np.vstack([rows @ columns, more_rows]),
+                np.concatenate([bounds, more_bounds]),
             )
-        if (twist := withdrawal(arm)) is not None:
-            # Not for the shaft's outer half, nor the arm: those would back into whatever is there.
-            ahead = [
-                row.body_a in arm.shaft_bodies and (row.point - arm.shaft_middle) @ twist[:3] < 0
-                for row in own
-            ]
-            ways.append((space.of_twist(twist), tissue & ahead))
-        allowance = np.zeros(len(own))
-        for way, exempt in ways:
-            allowance = np.maximum(allowance, -(rows @ part_along(wanted, way, metric)) * exempt)
-        return allowance
+
+        velocity = nearest(wanted, bounds)
+        slopes = np.array([self._creep.slope(row.pair) for row in own]) * (bounds == 0)
+        if slopes.any():
+            # In proportion to the sliding, so that this moves nothing that would be still.
+            velocity = nearest(velocity, bounds + slopes * math.sqrt(velocity @ metric @ velocity))
+        return velocity, metric
 
     def _fastest(self, verdict: Verdict) -> float:
         """The speed at which the robot cannot come to a pair that the report left out as far."""
@@ -158,18 +146,7 @@ class CommandFilter:
         ends = [*(stamp for stamp, _ in self._sent), verdict.stamp][1:]
         for (stamp, speed), end in zip(self._sent, ends, strict=True):
             travelled += speed * max(end - max(stamp, start), 0) / SECOND
-        safety = verdict.settings.safety
-        others = verdict.unlisted[self._robot]
-        return min(
-            (other.allowed_speed(safety, verdict.age, travelled) for other in others),
-            default=math.inf,
-        )
-
-
-def _place(space: Space) -> tuple[Floats, Floats]:
-    """Where the robot is, and the metric of that."""
-    arm = space.arm
-    return (arm.positions, space.joint_metric) if arm.joint_names else (arm.tip, np.eye(3))
+        return verdict.speed_limit(self._robot, travelled)
 
 
 def _reachable(last: Floats, wanted: Floats, step: float) -> float:

@@ -33,18 +33,14 @@ class Row:
     jacobian: list[float]
 
 
-def rows_of(
-    settings: SafetySettings, robot: str, limit: Limit, max_speed: float, halted: bool
-) -> Iterator[Row]:
-    """One for each contact that limits `robot`, which `halted` lets close on nothing near."""
+def rows_of(settings: SafetySettings, robot: str, limit: Limit, halted: bool) -> Iterator[Row]:
+    """One for each contact of `robot`, which `halted` lets close on nothing near."""
     if (pair := limit.pair) is None:
         return
     rule, aged = pair.rule, limit.drift - pair.drift
-    braking = rule.stop_distance + settings.stopping_distance(max_speed)
-    reach = max(rule.slow_distance, 0.0 if rule.kind is PairKind.SELF else braking)
     for contact in pair.contacts:
         near, clearance = contact.near, contact.clearance - aged
-        if clearance > reach or not math.isfinite(near.normal.sum()):
+        if not math.isfinite(near.normal.sum()):
             continue
         # A pair that is held in STOP lets nothing close that is about as near as its closest.
         held = limit.level is Level.STOP and clearance <= limit.clearance + settings.hysteresis

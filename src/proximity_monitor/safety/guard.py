@@ -1,5 +1,6 @@
 """Judges every robot from the newest report: `safety_node` and replay both run this."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ class Verdict:
     """By robot, for those that are not UNKNOWN; and so are the next two."""
     unlisted: dict[str, list[Unlisted]] = field(default_factory=dict)
     halted: set[str] = field(default_factory=set)
-    """Those in STOP for what is past: a latch, or a sweep."""
+    """Those in STOP only for what is past: a latch, or a sweep. Any other must be able to leave."""
 
     @property
     def age(self) -> float:
@@ -38,15 +39,30 @@ class Verdict:
         nobody = State("", Level.UNKNOWN, 0.0, "the configuration has no robot or tool")
         return max(self.states.values(), key=lambda state: state.badness, default=nobody)
 
+    def speed_limit(self, robot: str, travelled: float | None = None) -> float:
+        """The fastest that a robot may go, and not come to what has no row for being too far.
+
+        It has `travelled` so far since the report; unless told, as far as it can.
+        """
+        if robot not in self.unlisted:
+            return 0.0
+        max_speed = self.settings.movers[robot].max_speed
+        travelled = max_speed * self.age if travelled is None else travelled
+        limits = [
+            other.allowed_speed(self.settings.safety, max_speed, self.age, travelled)
+            for other in self.unlisted[robot]
+        ]
+        return min(limits, default=math.inf)
+
     @cached_property
     def rows(self) -> list[Row]:
         """The one with the least room to spare first."""
-        safety, movers = self.settings.safety, self.settings.movers
+        safety = self.settings.safety
         rows = [
             row
             for robot, limits in self.limits.items()
             for limit in limits
-            for row in rows_of(safety, robot, limit, movers[robot].max_speed, robot in self.halted)
+            for row in rows_of(safety, robot, limit, robot in self.halted)
         ]
         return sorted(rows, key=lambda row: row.clearance - row.pair.rule.stop_distance)
 
@@ -81,7 +97,9 @@ class Guard:
         for breach in sweep.breaches:
             rule, bodies = breach.rule, (breach.impact.body_a, breach.impact.body_b)
             for robot in {rule.owner_a, rule.owner_b}.intersection(self.settings.movers):
-                self._breaches[robot] = Limit(*bodies, rule, Level.STOP, rule.stop_distance), None
+                spent = breach.margin - rule.stop_distance
+                limit = Limit(*bodies, rule, Level.STOP, breach.margin, uncertainty=spent)
+                self._breaches[robot] = limit, None
 
     @property
     def latched(self) -> dict[str, str]:
@@ -114,7 +132,8 @@ class Guard:
             for limit in own:
                 if limit.pair is not None and (fault := pair_fault(limit.pair)):
                     unknown[limit.rule.owner_b] = fault
-            verdict.states[robot] = self._state(verdict, robot, own, unknown)
+            state = self._state(verdict, robot, own, unknown)
+            verdict.states[robot] = replace(state, max_speed=settings.movers[robot].max_speed)
         return verdict
 
     def _state(self, verdict: Verdict, robot: str, limits: list[Limit], unknown: Faults) -> State:
@@ -136,10 +155,9 @@ class Guard:
             return State(robot, Level.UNKNOWN, 0.0, reason, tuple(unknown), latch is not None)
         verdict.limits[robot] = limits
         verdict.unlisted[robot] = unlisted(verdict.settings, report, robot)
-        if latch is not None:
+        if latch is not None and state.level is not Level.STOP:
+            state = replace(latch, reason=f"latched until reset: {latch.reason}")
             verdict.halted.add(robot)
-            if state.level is not Level.STOP:
-                state = replace(latch, reason=f"latched until reset: {latch.reason}")
         stamp = next((source.stamp for source in report.sources if source.name == robot), 0)
         return replace(_by_age(verdict, state), latched=latch is not None, robot_stamp=stamp)
 
@@ -177,7 +195,7 @@ def _by_age(verdict: Verdict, state: State) -> State:
     """While no new report comes, what the last one left out as far may be coming near."""
     max_speed, age = verdict.settings.movers[state.robot].max_speed, verdict.age
     for other in verdict.unlisted[state.robot]:
-        allowed = other.allowed_speed(verdict.settings.safety, age, max_speed * age)
+        allowed = other.allowed_speed(verdict.settings.safety, max_speed, age, max_speed * age)
         if not other.bounded and allowed < state.speed_scale * max_speed:
             reason = f"its distances are {age:.3g} s old, so {other.name} may have come near"
             state = replace(state, level=Level.SLOW, speed_scale=allowed / max_speed, reason=reason)

@@ -12,7 +12,7 @@ _SLACK = 1e-9
 def nearest_allowed(wanted: Floats, metric: Floats, rows: Floats, bounds: Floats) -> Floats:
     """The x with `rows @ x >= bounds` that has the least `(x - wanted) @ metric @ (x - wanted)`.
 
-    No bound is above zero, so zero is allowed, and is the answer whenever the solver's is not.
+    If there is none, or the solver fails, the answer is zero: standing still is always allowed.
     """
     shortfalls = bounds - rows @ wanted
     if (shortfalls <= 0).all():
@@ -26,6 +26,8 @@ def nearest_allowed(wanted: Floats, metric: Floats, rows: Floats, bounds: Floats
     try:
         residual = system @ nnls(system, target, maxiter=20 * len(rows) + 50)[0] - target
     except (RuntimeError, ValueError):
+        return np.zeros_like(wanted)
+    if not residual[-1]:
         return np.zeros_like(wanted)
     found: Floats = wanted - size * (unround @ residual[:-1]) / residual[-1]
     return found if (rows @ found >= bounds - _SLACK).all() else np.zeros_like(wanted)

@@ -58,6 +58,7 @@ class State:
     latched: bool = False
     limit: Limit | None = None
     robot_stamp: int = 0
+    max_speed: float = 0.0
 
     @property
     def badness(self) -> tuple[int, float, float]:

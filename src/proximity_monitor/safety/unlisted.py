@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from proximity_monitor.config.safety import SafetySettings
 from proximity_monitor.config.settings import Settings
-from proximity_monitor.monitor.reports import PairKind, Report, SourceState
+from proximity_monitor.monitor.reports import Report, SourceState
 from proximity_monitor.safety.sight import concerns
 
 
@@ -20,9 +20,15 @@ class Unlisted:
     bounded: bool
     """Whether the robot has a listed pair with it that is at least as near as these."""
 
-    def allowed_speed(self, settings: SafetySettings, age: float, travelled: float) -> float:
-        """For a robot that has `travelled` so far in the `age` of the report."""
-        return max(self.spare - travelled - self.speed * age, 0.0) / settings.reaction_time
+    def allowed_speed(
+        self, settings: SafetySettings, max_speed: float, age: float, travelled: float
+    ) -> float:
+        """For a robot that has `travelled` so far in the `age` of the report.
+
+        Up to its `max_speed` it need only react in time: listing a pair leaves room to brake.
+        """
+        left = max(self.spare - travelled - self.speed * age, 0.0)
+        return max(min(left / settings.reaction_time, max_speed), settings.allowed_speed(left))
 
 
 def unlisted(settings: Settings, report: Report, robot: str) -> list[Unlisted]:
@@ -39,10 +45,13 @@ def unlisted(settings: Settings, report: Report, robot: str) -> list[Unlisted]:
         if structure is None:
             stop, slow = max(stop, own.stop_distance), max(slow, own.slow_distance)
         pairs = [p for p in report.pairs if name in (p.rule.owner_a, p.rule.owner_b)]
-        nearest = min((p.clearance for p in pairs if p.rule.kind is PairKind.ANATOMY), default=slow)
+        if structure is None:
+            nearest = report.gaps.get((min(name, robot), max(name, robot)), slow)
+        else:
+            nearest = min((pair.clearance for pair in pairs), default=slow)
         # A filtered robot's pairs are listed up to its stopping distance. Any other is given as
         # much, or a thin slow zone would slow it for the age that every report has.
-        spare = max(slow - stop, braking, nearest - stop if structure else 0.0)
-        bounded = any(robot in (p.rule.owner_a, p.rule.owner_b) for p in pairs)
+        spare = max(slow - stop, braking, nearest - stop)
+        bounded = any(robot in (pair.rule.owner_a, pair.rule.owner_b) for pair in pairs)
         found.append(Unlisted(name, spare, source.speed, bounded))
     return found

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
+from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.spaces import Command
 
 
@@ -22,23 +23,61 @@ def fill_twist(message: Any, stamp: int, values: Sequence[float]) -> None:
     v.x, v.y, v.z, w.x, w.y, w.z = values or [0.0] * 6
 
 
-def read_jog(message: Any) -> Command:
-    names, values, fault = tuple(message.joint_names), np.array(message.velocities), ""
-    if any(message.displacements):
-        fault = "it has displacements, and only velocities can be filtered"
-    elif len(values) != len(names):
-        fault = f"it has {len(names)} joint names but {len(values)} velocities"
-    values = np.zeros(len(names)) if fault else values
-    return Command(nanoseconds(message.header.stamp), message.header.frame_id, values, names, fault)
+class Twists:
+    """Fills one `TwistStamped` with each answer."""
+
+    def __init__(self, message: Any) -> None:
+        self._message = message
+
+    def read(self, message: Any) -> Command:
+        self._message.header.frame_id = message.header.frame_id
+        return read_twist(message)
+
+    def answer(self, verdict: Verdict, values: Sequence[float]) -> Any:
+        """To the last that was read."""
+        fill_twist(self._message, verdict.stamp, values)
+        return self._message
 
 
-def fill_jog(message: Any, stamp: int, values: Sequence[float]) -> None:
-    """No `values` mean zero."""
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, SECOND)
-    message.velocities, message.displacements = values or [0.0] * len(message.joint_names), []
+class Jogs:
+    """Fills one `JointJog` with each answer.
 
+    A controller may hold a joint's last velocity, so an answer also has a zero for each joint
+    that has just been moving and is named no more. Before any command it has one for them all:
+    the robot may still be following what this node said before it was restarted.
+    """
 
-def name_joints(message: Any, names: Sequence[str]) -> None:
-    """For a zero that answers no command. A twist needs none."""
-    if hasattr(message, "joint_names"):
-        message.joint_names = list(names)
+    def __init__(self, message: Any, robot: str) -> None:
+        self._message, self._robot = message, robot
+        self._names: tuple[str, ...] | None = None
+        self._moved: dict[str, int] = {}
+        """When each joint was last told to move."""
+
+    def read(self, message: Any) -> Command:
+        header, self._names = message.header, tuple(message.joint_names)
+        self._message.header.frame_id, self._message.duration = header.frame_id, message.duration
+        values, count, fault = np.array(message.velocities), len(self._names), ""
+        if any(message.displacements):
+            fault = "it has displacements, and only velocities can be filtered"
+        elif len(values) != count:
+            fault = f"it has {count} joint names but {len(values)} velocities"
+        values = np.zeros(count) if fault else values
+        return Command(nanoseconds(header.stamp), header.frame_id, values, self._names, fault)
+
+    def answer(self, verdict: Verdict, values: Sequence[float]) -> Any:
+        """To the last that was read."""
+        now, message = verdict.stamp, self._message
+        if self._names is None:
+            arms = verdict.report.arms if verdict.report else []
+            rates = {
+                name: 0.0 for arm in arms if arm.name == self._robot for name in arm.joint_names
+            }
+        else:
+            rates = dict(zip(self._names, values, strict=True))
+        # Zeros are repeated for a while, since one may be lost or overtaken.
+        rates |= {name: 0.0 for name in self._moved if name not in rates}
+        self._moved = {n: then for n, then in self._moved.items() if abs(now - then) < SECOND}
+        self._moved |= {name: now for name, rate in rates.items() if rate}
+        message.header.stamp.sec, message.header.stamp.nanosec = divmod(now, SECOND)
+        message.joint_names, message.velocities = list(rates), list(rates.values())
+        return message

@@ -51,6 +51,8 @@ def _plain_fields(found: ImpactReport) -> dict[str, Any]:
         "kind": int(rule.kind),
         "owner_a": rule.owner_a,
         "owner_b": rule.owner_b,
+        "stop_distance": float(rule.stop_distance),
+        "slow_distance": float(rule.slow_distance),
         "guard": rule.guard,
         "status": int(impact.status),
         "confirmed": found.confirmed,

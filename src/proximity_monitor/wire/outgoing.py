@@ -49,9 +49,10 @@ class Encoder:
         messages = _take(self._pairs, len(report.pairs), self._new_proximity)
         for message, pair in zip(messages, report.pairs, strict=True):
             self._fill_proximity(message, pair)
-        threshold = self._type(_OURS + "Threshold")
+        threshold, gap = self._type(_OURS + "Threshold"), self._type(_OURS + "Gap")
         return self._pairs_type(
             pairs=messages,
+            gaps=[gap(owner_a=a, owner_b=b, clearance=c) for (a, b), c in report.gaps.items()],
             arms=[*map(self._arm, report.arms)],
             thresholds=[threshold(name=n, value=v) for n, v in report.thresholds.items()],
             **self._common(report),

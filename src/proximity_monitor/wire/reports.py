@@ -33,6 +33,7 @@ def report_of(message: Any) -> Report:
         [*map(_pair, message.pairs)],
         arms=[*map(_arm, message.arms)],
         thresholds={each.name: each.value for each in message.thresholds},
+        gaps={(each.owner_a, each.owner_b): each.clearance for each in message.gaps},
     )
 
 
@@ -127,5 +128,6 @@ def _breach(message: Any) -> ImpactReport:
     triangles = message.triangle_a, message.triangle_b
     impact = Impact(0.0, message.body_a, message.body_b, *place, Status(message.status), *triangles)
     owners = message.owner_a, message.owner_b
-    rule = PairRule(PairKind(message.kind), *owners, message.margin, message.margin, message.guard)
+    thresholds = message.stop_distance, message.slow_distance
+    rule = PairRule(PairKind(message.kind), *owners, *thresholds, message.guard)
     return ImpactReport(impact, nanoseconds(message.stamp), rule, message.margin, message.confirmed)

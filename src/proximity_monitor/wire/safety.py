@@ -25,6 +25,7 @@ def state_message(message_type: MessageType, state: State, stamp: int, frame: st
         robot=state.robot,
         level=int(state.level),
         speed_scale=float(state.speed_scale),
+        max_speed=float(state.max_speed),
         reason=state.reason,
         unknown_sources=list(state.unknown_sources),
         latched=state.latched,
@@ -70,6 +71,8 @@ def constraint_array(
         header=_header(message_type, verdict.stamp, verdict.settings.world_frame),
         valid=verdict.worst.level is not Level.UNKNOWN,
         unknown_sources=list(dict.fromkeys(unknown)),
+        robots=list(verdict.states),
+        speed_limits=sequence("d", [*map(verdict.speed_limit, verdict.states)]),
         constraints=[*map(constraint, verdict.rows)],
     )
 
