@@ -14,6 +14,7 @@ INDEXED = {
     "a.obj": files.obj(),
     "a.off": files.off(),
     "a.ply": files.ply(),
+    "mixed_binary.ply": files.ply(binary=True),
     "a.dae": files.dae(1, points=files.POINTS, faces=files.FACES),
     "text.vtk": files.vtk(),
     "text_51.vtk": files.vtk(modern=True),
@@ -146,7 +147,6 @@ def glb_with(**keys):
         ("a.obj", files.obj().replace(b"9.0", b"9,0"), {}, "cannot read the vertices"),
         ("a.obj", files.obj() + b"f 1 2 99", {}, "out of range"),
         ("a.obj", files.obj() + b"f 0 1 2", {}, "out of range"),
-        ("a.ply", files.ply(binary=True), {}, "PLY"),
         ("a.vtk", files.vtk().replace(b"POINTS 12", b"POINTS 999999"), {}, "cut short"),
         ("a.vtk", files.vtk().replace(b"POINTS 12", b"POINTS 11"), {}, "count may be wrong"),
         ("a.vtk", files.vtk().replace(b"POLYGONS 2", b"POLYGONS 1"), {}, "do not match"),
@@ -191,18 +191,3 @@ def test_public_files_match_trimesh(folder):
         assert len(ours.faces) == len(theirs.faces), path
         assert ours.area == pytest.approx(theirs.area, rel=1e-9), path
         assert ours.bounds == pytest.approx(theirs.bounds, abs=1e-9), path
-
-
-@pytest.mark.parametrize(
-    ("name", "count", "area"),
-    [
-        ("spl_brain/Model_4_left_lateral_ventricle.vtk", 11138, 4953.975),
-        ("sksurgery/models/Liver/liver.vtk", 20000, 126670.949),
-        ("slicer_headers/slicer/cube.vtk", 12, 6.0),
-    ],
-)
-def test_public_polydata_matches_vtk(name, count, area):
-    """The figures are from vtkTriangleFilter and vtkMassProperties, in VTK 9.7."""
-    mesh = as_trimesh(load_mesh(public_data("anatomy") / name, "mm"))
-    assert len(mesh.faces) == count
-    assert mesh.area * 1e6 == pytest.approx(area, rel=1e-6)

@@ -1,5 +1,8 @@
 """Small mesh files, written out from the formats' definitions."""
 
+import gzip
+
+import nibabel
 import numpy as np
 import trimesh
 
@@ -130,3 +133,28 @@ def glb():
     scene.add_geometry(box, node_name="a", transform=shift)
     scene.add_geometry(box, node_name="b", parent_node_name="a", transform=mirror)
     return scene.export(file_type="glb")
+
+
+def nrrd(labels, *fields, encoding="raw"):
+    """Voxels of 1 x 2 x 3 from (10, 20, 30) in LPS. A fourth axis, of layers, comes first."""
+    layered = labels.ndim == 4
+    header = [
+        "NRRD0004",
+        "type: unsigned char",
+        f"dimension: {labels.ndim}",
+        "space: left-posterior-superior",
+        f"sizes: {' '.join(map(str, labels.shape))}",
+        f"space directions: {'none ' * layered}(1,0,0) (0,2,0) (0,0,3)",
+        f"encoding: {encoding}",
+        "space origin: (10,20,30)",
+        *fields,
+    ]
+    body = labels.astype(np.uint8).tobytes("F")
+    packed = gzip.compress(body, mtime=0) if encoding == "gzip" else body
+    return "\n".join([*header, "", ""]).encode() + packed
+
+
+def nifti(labels, affine, units="mm"):
+    image = nibabel.Nifti1Image(labels, affine)
+    image.header.set_xyzt_units(units)
+    return image.to_bytes()

@@ -98,9 +98,9 @@ def test_sparse_numbers_and_windows_text(name, text, tmp_path):
         ("a.stl", GMSH_1, "m", "the choices are msh, vtk, vtu"),
         ("a.msh", "hello", "m", "header of a Gmsh file"),
         ("a.vtu", "hello", "m", "not valid XML"),
-        ("a.msh", GMSH_1.replace("20 9 3", "20 8 3"), "m", "element 1"),
-        ("a.msh", GMSH_2.replace("20 9 3", "20 8 3"), "m", "out of range"),
-        ("a.msh", GMSH_1.replace("$ELM\n1", "$ELM\n2"), "m", "declares 2 lines"),
+        ("a.msh", GMSH_1.replace("20 9 3", "20 8 3"), "m", "node 8"),
+        ("a.msh", GMSH_2.replace("20 9 3", "20 8 3"), "m", "node 8"),
+        ("a.msh", GMSH_1.replace("$ELM\n1", "$ELM\n2"), "m", "do not match"),
         ("a.msh", GMSH_1.replace("1 4 1 1", "1 3 1 1"), "m", "no tetrahedra"),
         ("a.msh", GMSH_1.replace("20 0 0 1", "20 0 0 nan"), "m", "not finite"),
         (

@@ -49,7 +49,7 @@ class Grid(NamedTuple):
 
     vertices: Floats
     blocks: list[tuple[str, Integers]]
-    """meshio's name for a type of cell, and each such cell's vertices."""
+    """A type of cell, such as `tetra10`, and each such cell's vertices."""
     space: str | None = None
     """The patient space that 3D Slicer marked it with."""
 

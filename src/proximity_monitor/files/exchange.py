@@ -1,4 +1,4 @@
-"""PLY and GLB, through trimesh, with checks for what it would silently leave out."""
+"""Text PLY and GLB, through trimesh, with checks for what it would silently leave out."""
 
 import io
 import json
@@ -10,6 +10,7 @@ import trimesh
 from trimesh.exchange.ply import load_ply
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.binary_ply import read_binary_ply
 from proximity_monitor.files.polygons import triangulate
 from proximity_monitor.files.surface import Surface, join_placed
 from proximity_monitor.files.units import marked_space
@@ -22,20 +23,18 @@ _TRIANGLE_FAN = 6
 def read_ply(data: bytes) -> Surface:
     """The faces as stored, so that concave ones are cut correctly."""
     header, _, body = data.partition(b"end_header")
+    space = marked_space(header.decode("latin-1"))
     stated = dict(re.findall(rb"element[ \t]+(\S+)[ \t]+(\d{1,18})", header))
     check_mesh_size(int(stated.get(b"vertex", 0)), int(stated.get(b"face", 0)))
+    if b"format binary" in header:
+        return read_binary_ply(header, body)._replace(space=space)
     loaded = load_ply(io.BytesIO(data), fix_texture=False, skip_materials=True)
     elements = loaded["metadata"]["_ply_raw"]
     if not all(elements.get(name, {}).get("length") for name in ("vertex", "face")):
         raise ProximityError("the mesh is empty: it has no faces")
     vertices = np.array(loaded["vertices"], dtype=np.float64)
     table = elements["face"]["data"]
-    columns = table if isinstance(table, dict) else table.dtype.names
-    faces = table["vertex_indices" if "vertex_indices" in columns else "vertex_index"]
-    if faces.dtype.names:  # Binary: a count and then the corners, sized by the first face.
-        counts, faces = faces["f0"], faces["f1"]
-        if (counts != faces.shape[1]).any():
-            raise ProximityError("binary PLY faces of mixed sizes cannot be read")
+    faces = table["vertex_indices" if "vertex_indices" in table else "vertex_index"]
     if faces.dtype == object:
         sizes, indices = np.array([len(face) for face in faces]), np.concatenate(faces)
     else:
@@ -45,10 +44,10 @@ def read_ply(data: bytes) -> Surface:
     if (len(vertices), len(sizes)) != declared or (sizes < 3).any():
         raise ProximityError("the file is cut short, or its counts do not match its data")
     rows = sum(element["length"] for element in elements.values())
-    if b"format ascii" in header and len(body.strip().splitlines()) != rows:
+    if len(body.strip().splitlines()) != rows:
         raise ProximityError(f"its header declares {rows} lines, which its data does not match")
     triangles = triangulate(vertices, sizes, indices.astype(np.int64))
-    return Surface(vertices, triangles, space=marked_space(header.decode("latin-1")))
+    return Surface(vertices, triangles, space=space)
 
 
 def read_glb(data: bytes) -> Surface:

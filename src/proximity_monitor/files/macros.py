@@ -38,7 +38,7 @@ def expand_xacro(file: Path, packages: Sequence[Path], arguments: Mapping[str, o
             return str(find_package(package, packages))
         except ProximityError:
             # Simulators' and controllers' packages are often named, but matter only if opened.
-            return f"/[package {package} is neither in package_paths nor in the ament index]"
+            return f"/(package {package} is neither in package_paths nor in the ament index)"
 
     mappings = {
         key: str(value).lower() if isinstance(value, bool) else str(value)

@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from proximity_monitor.errors import ProximityError, check_choice, naming
+from proximity_monitor.files.stl import check_stl_size
 from proximity_monitor.files.surface import Surface, reading
 from proximity_monitor.files.text import PathLike, as_path, read_bytes
 from proximity_monitor.files.units import check_units_and_space, in_metres
@@ -14,14 +15,14 @@ from proximity_monitor.results import Indices, Kind
 _READERS = {
     "dae": "dae",
     "glb": "exchange",
-    "msh": "grids",
+    "msh": "gmsh",
     "obj": "obj",
     "off": "obj",
     "ply": "exchange",
     "stl": "stl",
     "vtk": "vtk",
     "vtp": "vtk_xml",
-    "vtu": "grids",
+    "vtu": "vtk_xml",
 }
 """The module that holds each `read_<extension>`. Imported on use: trimesh is slow to load."""
 _LABEL_MAPS = ("nii", "nrrd")
@@ -65,7 +66,10 @@ def load_body(
 
 def read_surface(file: Path, segment: int | str | None = None) -> Surface:
     """The triangles of a file as it stores them."""
-    data, extension = read_bytes(file), _extension(file)
+    extension = _extension(file)
+    if extension == "stl":
+        check_stl_size(file)
+    data = read_bytes(file)
     check_choice("mesh format", extension, [*_READERS, *_LABEL_MAPS])
     labelled = extension in _LABEL_MAPS
     if segment is not None and not labelled:

@@ -1,7 +1,9 @@
 """STL, binary or text."""
 
 import re
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -17,21 +19,32 @@ _VERTEX = re.compile(r"\svertex[ \t]+([-+.\dni]\S*)[ \t]+(\S+)[ \t]+(\S+)")
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
+def check_stl_size(file: Path) -> None:
+    """Refuse a binary file of too many triangles by its header alone."""
+    with suppress(OSError):  # Reading it will say what is wrong.
+        if file.is_file():
+            with file.open("rb") as opened:
+                check_mesh_size(
+                    triangles=_binary_count(opened.read(_HEADER), file.stat().st_size) or 0
+                )
+
+
+def _binary_count(start: bytes, length: int) -> int | None:
+    """None unless it is binary. The length decides, since many binary files start with "solid"."""
+    count = int.from_bytes(start[_HEADER - 4 : _HEADER], "little")
+    return count if 0 <= length - _HEADER - count * _FACET.itemsize < _FACET.itemsize else None
+
+
 def read_stl(data: bytes) -> Surface:
     """STL has no indices, so corners at exactly the same place become one vertex."""
-    count = int.from_bytes(data[_HEADER - 4 : _HEADER], "little")
-    spare = len(data) - _HEADER - count * _FACET.itemsize
-    # The length decides, since many binary files start with "solid" too.
-    if 0 <= spare < _FACET.itemsize:
-        check_mesh_size(triangles=count)
+    if (count := _binary_count(data, len(data))) is not None:
         facets = np.frombuffer(data, _FACET, count, _HEADER)
         corners, comment = facets["corners"].astype(np.float64), decode(data[: _HEADER - 4])
     else:
         text = decode(data).strip()
         if text[:5].lower() != "solid" or "\0" in text:
             raise ProximityError(
-                "it is not text STL, and as binary STL it is cut short or its count is wrong: "
-                f"{len(data)} bytes cannot hold {count} triangles exactly"
+                "it is not text STL, and as binary STL it is cut short or its count is wrong"
             )
         corners, comment = _text_corners(text.lower()), text[:200]
     points = corners.reshape(-1, 3) + 0.0  # Turns -0.0 into 0.0, so that equal means same bytes.

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from proximity_monitor.errors import ProximityError, naming
+from proximity_monitor.errors import ProximityError, check_choice, naming
 from proximity_monitor.files.cells import tetrahedra_of
-from proximity_monitor.files.grids import read_grid
+from proximity_monitor.files.gmsh import read_msh_grid
+from proximity_monitor.files.surface import reading
 from proximity_monitor.files.text import PathLike, as_path, read_bytes
 from proximity_monitor.files.units import check_units_and_space, in_metres
+from proximity_monitor.files.vtk import read_vtk_grid
+from proximity_monitor.files.vtk_xml import read_vtu_grid
 from proximity_monitor.volume.mesh import TetMesh
+
+_READERS = {"msh": read_msh_grid, "vtk": read_vtk_grid, "vtu": read_vtu_grid}
 
 
 def load_tet_mesh(path: PathLike, units: str | None = None, space: str | None = None) -> TetMesh:
@@ -20,7 +25,10 @@ def load_tet_mesh(path: PathLike, units: str | None = None, space: str | None = 
     file = as_path(path)
     with naming(str(path)):
         check_units_and_space(units, space)
-        grid = read_grid(read_bytes(file), file.suffix.lower().lstrip("."))
+        data, extension = read_bytes(file), file.suffix.lower().lstrip(".")
+        check_choice("tetrahedral mesh format", extension, _READERS)
+        with reading(extension):
+            grid = _READERS[extension](data)
         tetrahedra = [tetrahedra_of(kind, cells) for kind, cells in grid.blocks if len(cells)]
         if not sum(map(len, tetrahedra)):
             raise ProximityError("it has no tetrahedra or other solid cells; try load_mesh")

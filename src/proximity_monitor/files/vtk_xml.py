@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.errors import ProximityError, check_choice
-from proximity_monitor.files.cells import Grid, vtk_grid
+from proximity_monitor.files.cells import Grid, boundary_of, vtk_grid
 from proximity_monitor.files.markup import parse_xml
 from proximity_monitor.files.polygons import triangulate, triangulate_strips
 from proximity_monitor.files.surface import Integers, Surface, check_indices, join, numbers
@@ -51,6 +51,10 @@ def read_vtp(data: bytes) -> Surface:
         strips = triangulate_strips(*document.cells(piece, "Strips"))
         parts.append(Surface(vertices, np.concatenate((polygons, strips))))
     return join(parts)._replace(space=document.space())
+
+
+def read_vtu(data: bytes) -> Surface:
+    return boundary_of(read_vtu_grid(data))
 
 
 def read_vtu_grid(data: bytes) -> Grid:
