@@ -29,10 +29,12 @@ def body_table(inputs: Inputs) -> Table:
                 else _without_mesh(f"{name}/{link}", origin, "no geometry")
             )
     for name, source in (inputs.tools | inputs.structures).items():
-        file = source.settings.file
-        origin = file.name if file else str(source.settings.topic)
+        given = source.settings
+        origin = " + ".join(
+            filter(None, [given.file.name if given.file else given.topic, *given.other_topics])
+        )
         absence = "removed" if source.stream.removed else "not received"
-        rows += [_row(body, origin) for body in source.bodies] or [
+        rows += [_row(each, origin) for each in source.bodies] or [
             _without_mesh(name, origin, absence)
         ]
     return Table("Bodies", ("Body", "Source", "Size (mm)", "Triangles", "Kind", "Repairs"), rows)

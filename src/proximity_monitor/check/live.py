@@ -25,7 +25,7 @@ _BLIND_SHARE = 0.05
 _SKEW = 0.005
 """Seconds by which a stamp may be ahead before its clock is doubted."""
 _OTHER_CLOCK = 86_400.0
-_STAMPED = (Channel.TF, Channel.VERTICES, Channel.JOINTS)
+_STAMPED = (Channel.TF, Channel.VERTICES, Channel.JOINTS, Channel.CLOUD)
 
 
 class Listening(NamedTuple):

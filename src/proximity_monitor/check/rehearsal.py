@@ -96,7 +96,7 @@ class Rehearsal:
         """Its first frame. A tool with none rides on its link."""
         tool = self._inputs.settings.tools.get(source.name)
         link = (tool.attached_to or "").partition("/")[2] if tool else ""
-        return [frame or link for frame in source.frames()][:1]
+        return [frame or link for frame in source.frames() if frame or link][:1]
 
 
 def _misspelt(frame: str, known: list[str]) -> str | None:

@@ -98,6 +98,6 @@ def _has_all_it_needs(inputs: Inputs, name: str) -> bool:
     if name in settings.robots:
         return settings.robots[name].urdf is not None
     if name in settings.anatomy:
-        return settings.anatomy[name].file is not None and not settings.anatomy[name].timeout
+        return bool(settings.anatomy[name].file and not settings.anatomy[name].cloud_topic)
     robot = (settings.tools[name].attached_to or "").partition("/")[0]
     return settings.tools[name].file is not None and (not robot or _has_all_it_needs(inputs, robot))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from proximity_monitor.config.force_outputs import ForceOutputSettings
 from proximity_monitor.config.safety import JOINT_JOG, CommandSettings, SafetySettings
 from proximity_monitor.config.values import (
+    AS_TEXT,
     GROUP,
     LIST,
     Count,
@@ -53,16 +54,23 @@ class SourceSettings(Section):
         if low > high:
             raise ProximityError(f"{lower} ({low:g} m) is above {upper} ({high:g} m)")
 
-    def _need_one_of(self, first: str, second: str) -> None:
-        given = [getattr(self, key) is not None for key in (first, second)]
-        if sum(given) != 1:
-            raise ProximityError(f"give {first} or {second}{', not both' if all(given) else ''}")
+    def _need_one_of(self, *keys: str) -> None:
+        given = [key for key in keys if getattr(self, key) is not None]
+        if not given:
+            raise ProximityError(f"give {keys[0]} or {keys[1]}")
+        if len(given) > 1:
+            raise ProximityError(f"give {given[0]} or {given[1]}, not both")
+
+    def _goes_with(self, key: str, *others: str, why: str = "") -> None:
+        if getattr(self, key) not in (None, {}) and all(getattr(self, k) is None for k in others):
+            raise ProximityError(f"{key} goes with {' or '.join(others)}{why and ': '}{why}")
 
 
 class RobotSettings(SourceSettings):
     """One arm. Its links are placed by `joint_topics`, or by TF where there are none."""
 
     urdf: File | None = None
+    xacro_args: Annotated[dict[Text, Annotated[str, AS_TEXT]], GROUP] = Field(default={})
     description_topic: Topic | None = None
     package_paths: Annotated[tuple[File, ...], LIST] = ()
     joint_topics: Annotated[tuple[Topic, ...], LIST] = ()
@@ -82,6 +90,7 @@ class RobotSettings(SourceSettings):
     @model_validator(mode="after")
     def _check_robot(self) -> "RobotSettings":
         self._need_one_of("urdf", "description_topic")
+        self._goes_with("xacro_args", "urdf")
         self._need_order("self_stop_distance", "self_slow_distance")
         for topic in self.joint_topics:
             if self.joint_topics.count(topic) > 1:
@@ -96,6 +105,11 @@ class BodySettings(SourceSettings):
 
     topic: Topic | None = None
     file: File | None = None
+    segment: Annotated[Text, AS_TEXT] | None = None
+    shape_topic: Topic | None = None
+    object_topic: Topic | None = None
+    object_id: Text | None = None
+    """None: the body's own name."""
     units: Annotated[str, one_of("units", UNITS)] | None = None
     space: Annotated[str, one_of("space", SPACES)] | None = None
     frame: Frame | None = None
@@ -103,17 +117,28 @@ class BodySettings(SourceSettings):
 
     @model_validator(mode="after")
     def _check_body(self) -> "BodySettings":
-        self._need_one_of("topic", "file")
-        for key in ("units", "space", "frame"):
-            if self.topic is not None and getattr(self, key) is not None:
-                raise ProximityError(
-                    f"{key} goes with file: a mesh on a topic is in metres, in its header's frame"
-                )
+        self._need_one_of("topic", "file", "shape_topic", "object_topic")
+        why = "a mesh with a header is in metres, in the header's frame"
+        for key in ("units", "frame"):
+            self._goes_with(key, "file", "shape_topic", why=why)
+        self._goes_with("space", "file")
+        self._goes_with("segment", "file")
+        self._goes_with("object_id", "object_topic")
         if self.kind is Kind.SHEET and self.stop_distance < 0:
             raise ProximityError(
                 "a sheet has no inside, so a negative stop_distance would never be reached"
             )
         return self
+
+    @property
+    def needs_frame(self) -> bool:
+        """Whether its mesh comes with no header to place it."""
+        return self.file is not None or self.shape_topic is not None
+
+    @property
+    def other_topics(self) -> list[str]:
+        """Those on which it arrives in the messages of other packages."""
+        return [topic for topic in (self.shape_topic, self.object_topic) if topic]
 
 
 class ToolSettings(BodySettings):
@@ -130,8 +155,8 @@ class ToolSettings(BodySettings):
             raise ProximityError(f"attached_to must be <robot>/<link>, not {self.attached_to!r}")
         if self.touch_links and self.attached_to is None:
             raise ProximityError("touch_links goes with attached_to; see also allowed_collisions")
-        if self.file is not None and self.frame is None and self.attached_to is None:
-            raise ProximityError("a tool from a file needs a frame or attached_to, to place it")
+        if self.needs_frame and self.frame is None and self.attached_to is None:
+            raise ProximityError("a tool with no header needs a frame or attached_to, to place it")
         # A tool's mesh never ages, so a timeout on it can only be meant for its pose.
         given = self.model_fields_set
         if "timeout" in given and "frame_timeout" not in given and self.timeout > 0:
@@ -140,8 +165,11 @@ class ToolSettings(BodySettings):
 
 
 class AnatomySettings(BodySettings):
-    """A structure. In `Settings`, one from a file always has a `frame`."""
+    """A structure. In `Settings`, one that `needs_frame` always has one."""
 
+    cloud_topic: Topic | None = None
+    cloud_units: Annotated[str, one_of("units", UNITS)] | None = None
+    """None: metres."""
     timeout: NonNegative = 0.5
     max_speed: NonNegative = 0.02
     frame_locked: bool = True
@@ -159,11 +187,28 @@ class AnatomySettings(BodySettings):
 
     @model_validator(mode="after")
     def _check_structure(self) -> "AnatomySettings":
-        if self.file is not None:
-            if not self.frame_locked:
-                raise ProximityError("frame_locked: false needs a topic: a file has no stamp")
+        self._goes_with("cloud_topic", "file", why="the file has the triangles")
+        self._goes_with("cloud_units", "cloud_topic")
+        if self.cloud_topic is not None and (self.frame or self.space):
+            raise ProximityError("frame and space do not go with cloud_topic: its header places it")
+        if self.needs_frame and not self.frame_locked:
+            raise ProximityError("frame_locked: false needs a topic whose messages have a header")
+        if self.topic is None and self.cloud_topic is None:
             self._fill("timeout", 0.0)
+        # MoveIt leaves an object where its frame was when it arrived.
+        if self.object_topic is not None and "frame_locked" not in self.model_fields_set:
+            self._fill("frame_locked", False)
         return self
+
+    @property
+    def needs_frame(self) -> bool:
+        """A cloud brings its own."""
+        return super().needs_frame and self.cloud_topic is None
+
+    @property
+    def other_topics(self) -> list[str]:
+        """With its cloud's."""
+        return [self.cloud_topic] if self.cloud_topic else super().other_topics
 
     @property
     def most_contacts(self) -> int:
@@ -203,6 +248,14 @@ class TransformSettings(Section):
         if self.quaternion is not None:
             return unit_quaternion(self.quaternion)
         return quaternion_from_rpy(*(self.rpy or (0.0, 0.0, 0.0)))
+
+
+def _identities(name: str, source: SourceSettings) -> dict[str, str | None]:
+    """What no two sources may share."""
+    found = {key: getattr(source, key, None) for key in ("topic", "shape_topic", "cloud_topic")}
+    if isinstance(source, BodySettings) and source.object_topic is not None:
+        found["object"] = f"{source.object_id or name} on {source.object_topic}"
+    return {"name": name, **found}
 
 
 def _by_first(pairs: object) -> object:
@@ -248,7 +301,7 @@ class Settings(Section):
         for group in ("robots", "tools", "anatomy"):
             for name, source in getattr(self, group).items():
                 key = f"{group}.{name}"
-                for what, value in (("name", name), ("topic", getattr(source, "topic", None))):
+                for what, value in _identities(name, source).items():
                     if value is not None and owners.setdefault((what, value), key) != key:
                         raise ProximityError(
                             f"{owners[what, value]} and {key} have the same {what}, {value!r}"
@@ -286,7 +339,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _fill_frames(self) -> "Settings":
         for name, structure in self.anatomy.items():
-            if structure.file is not None and structure.frame is None:
+            if structure.needs_frame and structure.frame is None:
                 self.anatomy[name] = structure.model_copy(update={"frame": self.world_frame})
         frames = FrameHistory()
         placed: dict[str, str] = {}

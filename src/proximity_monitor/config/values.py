@@ -79,6 +79,10 @@ def _as_list(value: object) -> object:
     return () if value is None else (value,) if isinstance(value, str | Path) else value
 
 
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_not_a_flag)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_a_flag)]
@@ -101,5 +105,7 @@ File = Annotated[Path, BeforeValidator(_resolve)]
 
 LIST = BeforeValidator(_as_list)
 """Takes one value, or none, in place of a list."""
+AS_TEXT = BeforeValidator(_as_text)
+"""Takes what a file gives as text from a ROS parameter too, which has a type."""
 GROUP = BeforeValidator(lambda value: {} if value is None else value)
 """Takes a key whose entries are all commented out."""

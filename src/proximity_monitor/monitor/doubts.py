@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.files.meshes import read_surface
+from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.poses import inverted
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.mesh_source import StructureSource, ToolSource
@@ -73,7 +73,7 @@ def space_doubts(inputs: Inputs) -> Iterator[Doubt]:
     """Files whose patient space is left to chance, or differs from that of their neighbours."""
     first_in_frame: dict[str, tuple[str, str]] = {}
     for name, source in (inputs.tools | inputs.structures).items():
-        entry, mark = source.settings, _mark(source)
+        entry, mark = source.settings, source.marked_space
         if mark == "LPS" and entry.space is None:
             yield Doubt(
                 name,
@@ -91,11 +91,6 @@ def space_doubts(inputs: Inputs) -> Iterator[Doubt]:
                 mixed = f"it is in {space} and {other} is in {other_space}"
                 cause = f"both in frame {entry.frame!r}, so one is mirrored: give both one space"
                 yield Doubt(name, f"{mixed}, {cause}", True)
-
-
-def _mark(source: ToolSource | StructureSource) -> str | None:
-    file = source.settings.file
-    return None if file is None else read_surface(file).space
 
 
 def misplacement(box: Box, is_near: Callable[[Box], bool]) -> str:
@@ -135,21 +130,23 @@ class Doubts:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
         self._waiting = list(space_doubts(inputs))
-        self._sized: dict[Source, tuple[Body, object]] = {}
-        self._placed: dict[Source, tuple[Body, object]] = {}
+        self._sized: dict[Source, Mesh] = {}
+        self._placed: dict[Source, Body] = {}
         self._said: set[tuple[str, str]] = set()
 
     def news(self) -> list[Doubt]:
         """Those that have not been told yet, as of the inputs' last `advance`."""
         found, self._waiting = self._waiting, []
         for source in self._inputs.sources:
-            if _is_new(self._sized, source):
+            if source.bodies and self._sized.get(source) is not source.bodies[0].mesh:
+                self._sized[source] = source.bodies[0].mesh
                 found += size_doubts(source)
         if all(robot.report.known for robot in self._inputs.robots.values()):
-            structures = self._inputs.structures.values()
-            found += self._places(
-                [s for s in structures if s.report.known and _is_new(self._placed, s)]
-            )
+            # Not again after each cut: this takes milliseconds for each robot.
+            known = [s for s in self._inputs.structures.values() if s.report.known and s.bodies]
+            new = [source for source in known if self._placed.get(source) is not source.bodies[0]]
+            self._placed |= {source: source.bodies[0] for source in new}
+            found += self._places(new)
         # A structure that is cut again and again must not fill the log.
         gists = {(each.subject, re.sub(r"[\d.e+-]+", "", each.text)): each for each in found}
         fresh = [each for gist, each in gists.items() if gist not in self._said]
@@ -173,13 +170,7 @@ class Doubts:
 
         for source in structures:
             box = Box.around(source.bodies[0])
+            if next(size_doubts(source), None):
+                continue  # That explains its place too.
             if not is_near(box) and (cause := misplacement(box, is_near)):
                 yield Doubt(source.name, f"it seems to be out of reach; {cause}")
-
-
-def _is_new(seen: dict[Source, tuple[Body, object]], source: Source) -> bool:
-    if not source.bodies:
-        return False
-    body, last = source.bodies[0], seen.get(source)
-    seen[source] = body, body.mesh
-    return last is None or last[0] is not body or last[1] is not body.mesh

@@ -34,12 +34,16 @@ class MeshSource(Source):
     ) -> None:
         super().__init__(name, settings)
         self.stream = stream
-        self._topic = settings.topic
+        self._topic = f"{settings.topic}/mesh" if settings.topic else "".join(settings.other_topics)
         self._frames = frames
         self._frame_timeout = settings.frame_timeout
         self._track: FrameTrack | None = None
+        self.marked_space: str | None = None
+        """The patient space that its file declares, before any conversion."""
         if settings.file is not None:
-            mesh, cells, _ = load_body(settings.file, settings.units, settings.space, settings.kind)
+            mesh, cells, self.marked_space = load_body(
+                settings.file, settings.units, settings.space, settings.kind, settings.segment
+            )
             stream.set_file(mesh, settings.frame or "", cells)
 
     def frames(self) -> Collection[str]:
@@ -66,7 +70,7 @@ class MeshSource(Source):
             self.bodies, self._speed_seen = self.bodies and [], 0.0
             return None
         hint = ", although its vertices have" if stream.waiting else ""
-        raise Unknown(f"no mesh has arrived on {self._topic}/mesh{hint}")
+        raise Unknown(f"no mesh has arrived on {self._topic}{hint}")
 
     def _in_world(self, frame: str) -> FrameTrack:
         if self._track is None or self._track.source != frame:
@@ -169,6 +173,8 @@ class StructureSource(MeshSource):
         self._unused: NDArray[np.intp] = np.empty(0, np.intp)
         self._scan: tuple[Sample, Floats] | None = None
         self._scan_pose: Floats = IDENTITY
+        if settings.cloud_topic is not None:
+            stream.await_vertices()
         if stream.mesh is not None and stream.sample is not None:
             self._apply(stream.mesh, stream.sample, stream.sample.vertices)
 
@@ -196,6 +202,8 @@ class StructureSource(MeshSource):
         if (newest := self._newest()) is None:
             return ()
         mesh, sample = newest
+        if not sample.frame:
+            raise Unknown(f"no cloud has arrived on {self._topic}")
         stamp = sample.stamp if self.settings.timeout else None
         try:
             if sample.fault:

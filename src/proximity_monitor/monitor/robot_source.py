@@ -43,7 +43,9 @@ class RobotSource(Source):
         self._sample: JointSample | None = None
         self._frames_stamp: int | None = None
         if settings.urdf is not None:
-            self.adopt(load_robot(settings.urdf, settings.package_paths))
+            self.adopt(
+                load_robot(settings.urdf, settings.package_paths, xacro_args=settings.xacro_args)
+            )
 
     def set_description(self, text: str) -> None:
         """Take a URDF, or raise `ProximityError` and keep the last one."""

@@ -71,6 +71,15 @@ class MeshStream:
         self.mesh, self.sample = mesh, Sample(0, frame, mesh.vertices)
         self.tetrahedra = tetrahedra
 
+    def await_vertices(self) -> None:
+        """Keep the file's connectivity as revision 0, and trust none of its vertices."""
+        assert self.sample is not None
+        self.revision, self.sample = 0, replace(self.sample, fault="no vertices have arrived")
+
+    def forget(self) -> None:
+        """Be as if no mesh had arrived."""
+        self.mesh, self.sample, self.removed = None, None, False
+
     def add_mesh(
         self,
         now: int,

@@ -16,6 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.cycle import Cycle
+from proximity_monitor.monitor.doubts import Doubts
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
 from proximity_monitor.ros import qos
@@ -230,6 +231,11 @@ class MonitorNode(LifecycleNode):
     def _diagnose(self) -> None:
         if (running := self._running) is not None:
             self._diagnostics.publish(running.health.diagnostics(running.report, self._device))
+            try:
+                for doubt in running.doubts.news():
+                    self.get_logger().warning(f"{doubt.subject}: {doubt.text}")
+            except Exception:
+                running.health.failed("the look at sizes and places")
 
     def _declining(self, change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         """rclpy raises on a transition that the present state lacks, which would end the node."""
@@ -258,6 +264,7 @@ class _Running:
     ) -> None:
         self.thresholds = thresholds
         self.inputs = cycle.inputs
+        self.doubts = Doubts(cycle.inputs)
         self.cycle = cycle
         self.health = health
         self.subscriptions = subscriptions

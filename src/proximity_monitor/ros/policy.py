@@ -70,9 +70,9 @@ def _common(node: str) -> Profile:
 
 
 def _inputs(settings: Settings, later: Iterable[str]) -> list[str]:
-    bodies = [each.topic for each in (*settings.tools.values(), *settings.anatomy.values())]
-    found = [topics.TF, topics.TF_STATIC]
-    for topic in filter(None, [*bodies, *later]):
+    bodies = [*settings.tools.values(), *settings.anatomy.values()]
+    found = [topics.TF, topics.TF_STATIC, *(t for body in bodies for t in body.other_topics)]
+    for topic in filter(None, [*(body.topic for body in bodies), *later]):
         found += [topics.mesh_topic(topic), topics.vertices_topic(topic)]
     for robot in settings.robots.values():
         found += filter(None, [robot.description_topic, *robot.joint_topics])

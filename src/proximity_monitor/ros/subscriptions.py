@@ -5,13 +5,15 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
+from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.msg import BodyMesh, BodyVertices
 from proximity_monitor.ros import qos
+from proximity_monitor.ros.message_types import message_type as named_type
 from proximity_monitor.ros.reading import NodeTime, read_all
 from proximity_monitor.wire.incoming import Channel, Route, routes
 
@@ -22,7 +24,21 @@ _KINDS = {
     Channel.MESH: (BodyMesh, qos.MESH),
     Channel.VERTICES: (BodyVertices, qos.VERTICES),
     Channel.JOINTS: (JointState, qos.JOINTS),
+    Channel.CLOUD: (PointCloud2, qos.VERTICES),
+    # These go by name, so that their packages are needed only where they are configured.
+    Channel.SHAPE: ("shape_msgs/msg/Mesh", qos.MESH),
+    # Each message is an edit that must not be lost, and MoveIt's own topic is volatile.
+    Channel.OBJECT: ("moveit_msgs/msg/CollisionObject", qos.IMPACTS),
 }
+
+
+def _kind(route: Route) -> tuple[Any, Any]:
+    kind, profile = _KINDS[route.channel]
+    try:
+        return named_type(kind) if isinstance(kind, str) else kind, profile
+    except ImportError:
+        needs = f"it needs the ROS package {kind.partition('/')[0]}, which is missing"
+        raise ProximityError(f"{route.topic}: {needs}") from None
 
 
 class Subscriptions:
@@ -48,10 +64,10 @@ class Subscriptions:
 
     def extend(self) -> None:
         """Subscribe to the topics of the structures that were added since the last call."""
-        for route in routes(self._inputs):
+        # Every type is found first, so that a missing one leaves no subscription behind.
+        for route, (message_type, profile) in [(r, _kind(r)) for r in routes(self._inputs)]:
             if (route.topic, route.channel) in self._routed or route.channel in self._but:
                 continue
-            message_type, profile = _KINDS[route.channel]
             callback = partial(self._deliver, route)
             self._subscriptions.append(
                 self._node.create_subscription(message_type, route.topic, callback, profile)

@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.stamps import nanoseconds as nanoseconds
-from proximity_monitor.wire import topics
+from proximity_monitor.wire import foreign, topics
+from proximity_monitor.wire.shapes import CollisionObject
 
 
 class Channel(Enum):
@@ -24,6 +25,9 @@ class Channel(Enum):
     MESH = auto()
     VERTICES = auto()
     JOINTS = auto()
+    CLOUD = auto()
+    SHAPE = auto()
+    OBJECT = auto()
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,17 @@ def routes(inputs: Inputs) -> list[Route]:
             mesh, vertices = topics.mesh_topic(body.topic), topics.vertices_topic(body.topic)
             found.append(Route(mesh, Channel.MESH, partial(_mesh, inputs, name)))
             found.append(Route(vertices, Channel.VERTICES, partial(_vertices, inputs, name)))
+        if body.shape_topic is not None:
+            deliver = partial(foreign.deliver_shape, inputs, name)
+            found.append(Route(body.shape_topic, Channel.SHAPE, deliver))
+        if body.object_topic is not None:
+            state = CollisionObject(body.object_id or name)
+            deliver = partial(foreign.deliver_object, inputs, name, state)
+            found.append(Route(body.object_topic, Channel.OBJECT, deliver))
+    for name, structure in settings.anatomy.items():
+        if structure.cloud_topic is not None:
+            deliver = partial(foreign.deliver_cloud, inputs, name)
+            found.append(Route(structure.cloud_topic, Channel.CLOUD, deliver))
     for name, robot in settings.robots.items():
         if (topic := robot.description_topic) is not None:
             found.append(Route(topic, Channel.DESCRIPTION, partial(_description, inputs, name)))
