@@ -96,6 +96,11 @@ def test_a_links_mesh_in_millimetres(check, tmp_path):
     assert re.match(r"arm/hand: it is 10 m across; .*scale", only_fault(check(urdf=urdf)))
 
 
+def test_a_joints_origin_in_millimetres(check):
+    urdf = SHORT_ARM.replace('xyz="0.02 0 0"', 'xyz="20 0 0"')
+    assert only_fault(check(urdf=urdf)).startswith("arm: joint 'jaw' is 20 m from its parent")
+
+
 def test_a_mirrored_organ(check, tmp_path):
     write_cube(tmp_path / "organ.stl", 100, (-250, 0, 0), mark="LPS")
     result = check()
@@ -169,15 +174,22 @@ def test_repairs_are_listed(check, tmp_path):
     assert "3 triangles turned, 2 degenerate or repeated, 1 added to close holes" in check()[1]
 
 
+def test_two_arms_on_one_joint_topic(check):
+    robots = {n: {"urdf": "arm.urdf", "joint_topics": "js", "base_frame": n} for n in "ab"}
+    result = check(robots=robots, static_transforms={"a": {}, "b": {"xyz": [0, 0.3, 0]}})
+    assert only_fault(result).startswith("b: it reads the same joints as a, on js")
+
+
 def test_a_structure_that_nothing_is_measured_against(check):
     result = check(allowed_collisions={"arm": "organ"})
     assert only_fault(result) == "organ: no link or tool is measured against it"
 
 
 def test_what_comes_on_topics_is_said_to_be_unchecked(check):
-    code, text = check(robots={"arm": {"description_topic": "d"}}, anatomy={"a": {"topic": "a"}})
+    anatomy = {"a": {"topic": "a"}, "b": {"file": "organ.stl", "units": "mm", "cloud_topic": "b"}}
+    code, text = check(robots={"arm": {"description_topic": "d"}}, anatomy=anatomy)
     assert code == 0
-    assert "Not checked, for want of their topics: arm, a." in text
+    assert "Not checked, for want of their topics: arm, a, b." in text
 
 
 def test_names_stay_text(check, tmp_path):

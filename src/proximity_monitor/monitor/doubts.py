@@ -67,6 +67,13 @@ def size_doubts(source: Source) -> Iterator[Doubt]:
             cure = "give units: m" if units else "it was scaled by 0.001 once too often"
             cause = "metres were probably taken for millimetres"
             yield Doubt(body.name, f"{across}; {cause}: {cure}", size < _TINY)
+    if isinstance(source, RobotSource) and (robot := source.robot) is not None:
+        # A joint from a bare frame may place the whole robot in a hall.
+        joints = [joint for joint in robot.joints if joint.parent in robot.meshes]
+        spans = {joint.name: float(np.linalg.norm(joint.origin[:3, 3])) for joint in joints}
+        if (span := max(spans.values(), default=0.0)) > _LARGE:
+            away = f"joint {max(spans, key=spans.__getitem__)!r} is {length(span)} from its parent"
+            yield Doubt(source.name, f"{away}; its origin is probably in millimetres", span > _FAR)
 
 
 def space_doubts(inputs: Inputs) -> Iterator[Doubt]:
