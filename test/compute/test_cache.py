@@ -2,9 +2,13 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 import proximity_monitor
+from proximity_monitor.compute import cache as stored
 
 SCRIPT = """
 import numpy as np
@@ -13,10 +17,10 @@ print(areas(2 * np.eye(3, k=1), np.array([[0, 1, 2]], np.uint32))[0], len(areas.
 """
 
 
-def run(folder, cache):
+def run(folder, cache, script=SCRIPT):
     """The area that a kernel computes, whether it came from the cache, and the log."""
     env = {**os.environ, "PYTHONPATH": str(folder), "PROXIMITY_MONITOR_CACHE": str(cache)}
-    done = subprocess.run([sys.executable, "-c", SCRIPT], env=env, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     area, hits = done.stdout.split()
     return float(area), hits == "1", done.stderr
@@ -39,3 +43,38 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     area, _, log = run(Path(proximity_monitor.__file__).parents[1], tmp_path / "file" / "cache")
     assert area == 2
     assert log.count("PROXIMITY_MONITOR_CACHE") == 1
+
+
+def test_two_processes_share_kernels_and_damaged_ones_are_compiled_again(tmp_path):
+    folder = Path(proximity_monitor.__file__).parents[1]
+    scripts = [SCRIPT, SCRIPT.replace("np.uint32", "np.int64")]
+
+    def run_both():
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda script: run(folder, tmp_path, script)[:2], scripts))
+
+    assert run_both() == [(2, False)] * 2
+    assert run_both() == [(2, True)] * 2
+    cut, flipped = tmp_path.rglob("*triangle_areas*")
+    cut.write_bytes(cut.read_bytes()[:100])
+    content = bytearray(flipped.read_bytes())
+    content[len(content) // 2] ^= 1
+    flipped.write_bytes(content)
+    assert run_both() == [(2, False)] * 2
+    assert run(folder, tmp_path) == (2, True, "")
+
+
+def test_arrays_that_are_damaged_misplaced_or_outdated_are_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROXIMITY_MONITOR_CACHE", str(tmp_path))
+    stored.store_arrays("a", {"values": np.arange(9000.0)})
+    whole = (tmp_path / "a").read_bytes()
+    # With a shorter shape numpy stops early, and so never reaches the zip file's own checksum.
+    for damaged in (b"", whole[:-1], whole.replace(b"(9000,)", b"(1000,)")):
+        (tmp_path / "a").write_bytes(damaged)
+        assert stored.load_arrays("a") is None
+    for name in "ab":
+        (tmp_path / name).write_bytes(whole)
+    assert stored.load_arrays("a")["values"].tolist() == list(range(9000))
+    assert stored.load_arrays("b") is None
+    monkeypatch.setattr(stored, "source_digest", lambda folder: "newer")
+    assert stored.load_arrays("a") is None

@@ -1,9 +1,9 @@
 """The folder that keeps compiled kernels and built fields between runs."""
 
+import io
 import logging
 import os
 import tempfile
-import zipfile
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +19,8 @@ _EXACT = ("compute", "geometry", "distance", "nbody", "ccd")
 _CALLS = {name: _EXACT[: place + 1] for place, name in enumerate(_EXACT)}
 """For each folder of kernels, the folders that they may call into."""
 _CALLS |= {name: (*_CALLS["geometry"], name) for name in ("volume", "field")}
+
+_SEAL_BYTES = sha256().digest_size
 
 _log = logging.getLogger(__name__)
 
@@ -55,26 +57,52 @@ def source_digest(folder: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def load_arrays(name: str) -> dict[str, NDArray[Any]] | None:
-    """The arrays stored as `name`, or None if they are absent or fail their checksums."""
+def load_entry(name: str, maker: str) -> bytes | None:
+    """What `store_entry` kept under the same name and maker, or None unless it is intact."""
     try:
-        with (cache_folder() / name).open("rb") as file, np.load(file) as stored:
-            return dict(stored)
-    except FileNotFoundError:
+        with (cache_folder() / name).open("rb") as file:
+            seal, content = file.read(_SEAL_BYTES), file.read()
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError, EOFError, TypeError, RuntimeError, zipfile.BadZipFile) as error:
+    except OSError as error:
         _log.warning("ignoring the unreadable cache entry %s: %s", name, error)
         return None
+    if seal != _seal(name, maker, content):
+        _log.warning("ignoring the cache entry %s, which is unreadable or outdated", name)
+        return None
+    return content
 
 
-def store_arrays(name: str, arrays: dict[str, Any]) -> None:
-    """Store `arrays` so that another process sees all of them or none. Failure only costs time."""
+def store_entry(name: str, maker: str, content: bytes) -> None:
+    """Store it so that another process sees all of it or none. Failure only costs time.
+
+    `maker` stands for the code that made the content.
+    """
     path = cache_folder() / name
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as staging:
             draft = Path(staging) / path.name
-            np.savez(draft, **arrays)
+            with draft.open("wb") as file:
+                file.writelines((_seal(name, maker, content), content))
             draft.replace(path)
     except OSError as error:
         _log.warning("cannot write the cache entry %s: %s", path, error)
+
+
+def _seal(name: str, maker: str, content: bytes) -> bytes:
+    digest = sha256(repr((name, maker)).encode())
+    digest.update(content)
+    return digest.digest()
+
+
+def load_arrays(name: str) -> dict[str, NDArray[Any]] | None:
+    """The arrays stored as `name`, unless they are damaged, or distances have changed since."""
+    content = load_entry(name, source_digest("distance"))
+    return None if content is None else dict(np.load(io.BytesIO(content)))
+
+
+def store_arrays(name: str, arrays: dict[str, Any]) -> None:
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    store_entry(name, source_digest("distance"), content.getvalue())

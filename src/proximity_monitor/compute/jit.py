@@ -5,15 +5,25 @@ makes the inside test watertight.
 """
 
 import logging
+import pickle
+import sys
 from collections.abc import Callable
+from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import _CacheLocator
+from numba.core.serialize import dumps
 
-from proximity_monitor.compute.cache import cache_folder, is_writable, source_digest
+from proximity_monitor.compute.cache import (
+    cache_folder,
+    is_writable,
+    load_entry,
+    source_digest,
+    store_entry,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,6 +62,33 @@ class SourceLocator(_CacheLocator):
         return "0"
 
 
+class _KernelFiles:
+    """Takes the place of numba's index, with one sealed file for each signature.
+
+    numba runs whatever its files hold, and two processes that save different signatures at once
+    can give both the same file.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._digest = source_digest(function.__module__.split(".")[1])
+        self._stem = f"{function.__module__.partition('.')[2]}.{function.__name__}"
+
+    def _name(self, key: object) -> str:
+        """numba's key holds the signature, the processor and the bytecode."""
+        versions = sys.version_info[:2], _numba.__version__, np.__version__
+        variant = sha256(repr((key, versions)).encode()).hexdigest()[:16]
+        return f"kernels/{self._digest}/{self._stem}.{variant}"
+
+    def load(self, key: object) -> object:
+        if (content := load_entry(self._name(key), self._digest)) is None:
+            return None
+        stored_key, compiled = pickle.loads(content)
+        return compiled if stored_key == key else None
+
+    def save(self, key: object, compiled: object) -> None:
+        store_entry(self._name(key), self._digest, cast(Any, dumps)((key, compiled)))
+
+
 class _Notice(event.Listener):
     """Says once why a call that should take a millisecond is taking a minute."""
 
@@ -84,7 +121,10 @@ def _compile(function: Function, **options: bool) -> Function:
             no_cfunc_wrapper=True,
             **options,
         )
-        return cast(Function, decorate(function))
+        dispatcher = decorate(function)
+        if is_writable() and not _numba.config.DISABLE_JIT:
+            dispatcher._cache._cache_file = _KernelFiles(function)
+        return cast(Function, dispatcher)
     finally:
         _numba.config.CACHE_LOCATOR_CLASSES = previous
 

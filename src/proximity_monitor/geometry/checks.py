@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats, Indices
 
 MAX_COORDINATE = 1e9
@@ -70,6 +71,7 @@ def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
         )
     if array.ndim != 2 or array.shape[1] != 3:
         raise ProximityError(f"triangles must have shape (m, 3), not {array.shape}")
+    check_mesh_size(vertex_count, len(array))
     if array.dtype.kind == "f" and not (array == np.floor(array)).all():
         raise ProximityError("triangles must hold whole numbers, the indices of vertices")
     if array.item(array.argmin()) < 0 or array.item(array.argmax()) >= vertex_count:

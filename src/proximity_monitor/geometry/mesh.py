@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import ProximityError, check_choice
-from proximity_monitor.geometry.checks import as_points, as_triangles
+from proximity_monitor.geometry.checks import as_numbers, as_points, as_triangles
+from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats, Indices, Kind
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ class Mesh:
         if kind is not None:
             check_choice("kind", kind, [member.value for member in Kind])
         self._given_kind = None if kind is None else Kind(kind)
-        self._vertices = as_points(vertices).copy()
+        points = as_numbers(vertices, "vertices")
+        check_mesh_size(vertices=points.size // 3)
+        self._vertices = as_points(points).copy()
         self._triangles = as_triangles(triangles, len(self._vertices))
         self._vertices.setflags(write=False)
         self._triangles.setflags(write=False)
