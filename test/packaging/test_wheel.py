@@ -65,7 +65,7 @@ def test_its_command_starts_the_demo_without_the_messages(installed, tmp_path):
         stderr=subprocess.PIPE,
         text=True,
     ) as demo:
-        while demo.poll() is None and not any(tmp_path.rglob("*.nbi")):
+        while demo.poll() is None and not any(tmp_path.glob("kernels/*/*.*")):
             time.sleep(0.05)
         demo.terminate()
         output, errors = demo.communicate()
