@@ -82,7 +82,7 @@ def test_flat_cells_count_unless_they_are_faces_of_solid_ones(tmp_path, name, fo
     points = np.vstack([np.add(square, (0, 0, z)) for z in (0, 1, 5)])
     cells = [("hexahedron", [range(8)]), ("quad", [[1, 2, 3, 0]]), ("line", [[0, 9]])]
     flap = [("quad", [[8, 9, 10, 11]])]
-    for blocks, area, filled in [(cells, 6, True), (cells + flap, 7, False), (flap, 1, False)]:
+    for blocks, area, filled in [(cells, 6, True), (cells + flap, 7, True), (flap, 1, False)]:
         meshio.write_points_cells(tmp_path / name, points, blocks, file_format=form)
         mesh, tetrahedra, _ = load_body(tmp_path / name, "m", None, None)
         assert np.array_equal(mesh.vertices, points)

@@ -108,9 +108,8 @@ def boundary_of(grid: Grid) -> Surface:
             faces = tetrahedra[:, FACES].reshape(-1, 3)
             repeats = match_faces(np.concatenate((faces, triangles.astype(np.uint32))))[1][:, 1]
             triangles = np.delete(triangles, repeats[repeats >= len(faces)] - len(faces), axis=0)
-        whole = None if len(triangles) else tetrahedra
         triangles = np.concatenate((surface_of(vertices, tetrahedra), triangles))
-        return Surface(vertices, triangles, space=grid.space, tetrahedra=whole)
+        return Surface(vertices, triangles, space=grid.space, tetrahedra=tetrahedra)
     return Surface(vertices, triangles, space=grid.space)
 
 

@@ -53,7 +53,7 @@ def load_body(
     kind: Kind | str | None,
     segment: int | str | None = None,
 ) -> tuple[Mesh, Indices | None, str | None]:
-    """The mesh, any tetrahedra that fill it, and the space that the file is marked with."""
+    """The mesh, any tetrahedra over its vertices, and the space that the file is marked with."""
     file = as_path(path)
     with naming(str(path)):
         check_units_and_space(units, space)

@@ -24,7 +24,7 @@ class Surface(NamedTuple):
     space: str | None = None
     """The patient space, where the file is marked with one."""
     tetrahedra: Indices | None = None
-    """Where the triangles are exactly the outside of solid cells."""
+    """The solid cells, if the file has any."""
 
     def moved(self, matrix: Floats) -> "Surface":
         """Under a 4x4 affine map. A mirror also reverses the triangles, to keep the outside out."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from vtkmodules import vtkFiltersCore as core
 from vtkmodules import vtkIOLegacy as legacy
 from vtkmodules import vtkIOXML as xml
-from vtkmodules.vtkCommonCore import vtkStringArray
+from vtkmodules.vtkCommonCore import vtkIdList, vtkStringArray
 from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
 from vtkmodules.vtkFiltersSources import vtkCubeSource
 
@@ -24,6 +24,16 @@ def run(algorithm, data=None):
     return algorithm.GetOutputDataObject(0)
 
 
+def is_face(grid, cell):
+    corners, others = vtkIdList(), vtkIdList()
+    grid.GetCellPoints(cell, corners)
+    grid.GetCellNeighbors(cell, corners, others)
+    around = (others.GetId(index) for index in range(others.GetNumberOfIds()))
+    return grid.GetCell(cell).GetCellDimension() < 3 and any(
+        grid.GetCell(other).GetCellDimension() == 3 for other in around
+    )
+
+
 def figures(path):
     reader = (
         legacy.vtkDataSetReader if path.suffix == ".vtk" else xml.vtkXMLGenericDataObjectReader
@@ -31,15 +41,12 @@ def figures(path):
     reader.SetFileName(str(path))
     data = run(reader)
     if data.IsA("vtkUnstructuredGrid"):
-        # Triangles beside solid cells repeat their faces, and VTK would count both.
-        solid = core.vtkExtractCells()
-        cells = [
-            i for i in range(data.GetNumberOfCells()) if data.GetCell(i).GetCellDimension() == 3
-        ]
-        for cell in cells:
-            solid.AddCellRange(cell, cell)
-        print(path.name, len(cells), "of", data.GetNumberOfCells(), "cells are solid")
-        data = run(vtkDataSetSurfaceFilter(), run(solid, data) if cells else data)
+        # Triangles that repeat the faces of solid cells would be counted twice, or though buried.
+        kept = core.vtkExtractCells()
+        for cell in range(data.GetNumberOfCells()):
+            if not is_face(data, cell):
+                kept.AddCellRange(cell, cell)
+        data = run(vtkDataSetSurfaceFilter(), run(kept, data))
     cut = core.vtkTriangleFilter()
     cut.PassLinesOff()
     cut.PassVertsOff()
