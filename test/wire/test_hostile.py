@@ -42,9 +42,9 @@ def spoiled(rng, values, extremes):
 
 
 def vertices(rng):
-    points = ORGAN * rng.choice([1, 1, 1, -1, 1e-30, 1e-3, 1e8], size=rng.choice([1, 3]))
+    points = ORGAN * rng.choice([1, 1, 1, -1, 1e-30, 1e-3, 1e6], size=rng.choice([1, 3]))
     points = points + rng.normal(size=points.shape) * rng.choice([0, 0, 1e-9, 0.05])
-    extremes = [math.nan, math.inf, 3e38, 2e9, 1e8, -1e8, 1e-45, 0.0, 0.2]
+    extremes = [math.nan, math.inf, 3e38, 1e9, -1e9, 1e6, -1e6, 1e-45, 0.0, 0.2]
     return spoiled(rng, points.astype(np.float32), extremes)
 
 
@@ -84,7 +84,7 @@ def test_hostile_bodies(tmp_path, cycle):
     for step in range(1, ROUNDS + 1):
         t, name = step / 100, rng.choice(["organ", "organ", "organ", *tools])
         message = SimpleNamespace(
-            header=header(at(t + rng.choice([0, 0, 0, 0, -0.02, 9])), "world"),
+            header=header(at(t + rng.choice([0, 0, 0, 0, 1e-9 - 0.01, -0.02, 9])), "world"),
             revision=rng.choice([1, 1, 1, 2**64 - 1]),
             removed=rng.random() < 0.03,
             vertices=vertices(rng),

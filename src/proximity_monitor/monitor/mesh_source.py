@@ -22,7 +22,7 @@ from proximity_monitor.monitor.source import (
     top_speed,
 )
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.monitor.stream import MeshStream, Sample
+from proximity_monitor.monitor.stream import FARTHEST, MeshStream, Sample
 from proximity_monitor.results import Floats
 
 
@@ -276,6 +276,10 @@ class StructureSource(MeshSource):
             velocities[self._unused] = 0.0
             body.vertex_velocities = velocities
             self._deforming_speed = float(np.square(velocities).dot(_ONES).max()) ** 0.5
+            # Stamps a nanosecond apart can give any speed. This one already leaves no clearance.
+            if self._deforming_speed > FARTHEST:
+                velocities *= FARTHEST / self._deforming_speed
+                self._deforming_speed = FARTHEST
 
 
 _ONES = np.ones(3)

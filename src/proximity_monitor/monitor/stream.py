@@ -13,6 +13,9 @@ from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.results import Floats, Indices, Kind
 from proximity_monitor.volume.cells import as_tetrahedra, surface_of
 
+FARTHEST = 1e6
+"""Metres. Past this, float32 steps by centimetres, and one jump outgrows what a query takes."""
+
 _MOST_RECENT = 32
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
@@ -95,7 +98,7 @@ class MeshStream:
         # A static body would never go stale, so there the last word must count.
         if not self._static and self._is_overtaken(stamp) and revision != self.revision:
             return
-        points = as_points(vertices)
+        points = _as_vertices(vertices)
         cells = as_tetrahedra(tetrahedra, len(points))
         if len(cells) and not np.size(triangles):
             triangles = surface_of(points, cells)
@@ -129,7 +132,7 @@ class MeshStream:
         if self._rigid:
             raise ProximityError("a tool is rigid: move its frame, or publish a new mesh")
         _check_frame(frame)
-        points = as_points(vertices)
+        points = _as_vertices(vertices)
         if points is vertices or points.base is not None:
             points = points.copy()  # The caller may write to its array again.
         sample = Sample(stamp, frame, points, self._fault(stamp, now))
@@ -219,6 +222,16 @@ def check_has_inside(mesh: Mesh) -> None:
             "the mesh is open, so it is a sheet, and a negative stop_distance would never be "
             "reached; set its kind if it has an inside"
         )
+
+
+def _as_vertices(vertices: ArrayLike) -> Floats:
+    points = as_points(vertices)
+    if len(points) and max(points.max(), -points.min()) > FARTHEST:
+        row = int(np.abs(points).max(axis=1).argmax())
+        raise ProximityError(
+            f"row {row} of vertices is beyond {FARTHEST:g} m: {points[row].tolist()}"
+        )
+    return points
 
 
 def _check_frame(frame: str) -> None:
