@@ -35,7 +35,7 @@ def read_binary_ply(header: bytes, rest: bytes) -> Surface:
 
 
 def _elements(header: bytes) -> list[tuple[str, int, list[_Property]]]:
-    order = ">" if b"binary_big_endian" in header else "<"
+    big = b"binary_big_endian" in header
     elements: list[tuple[str, int, list[_Property]]] = []
     for line in header.decode("latin-1").splitlines():
         keyword, *words = line.split() or [""]
@@ -43,7 +43,7 @@ def _elements(header: bytes) -> list[tuple[str, int, list[_Property]]]:
             elements.append((words[0], int(words[1]), []))
         elif keyword == "property":
             names = [_ALIASES.get(word, word) for word in words[:-1] if word != "list"]
-            *count, value = (np.dtype(name).newbyteorder(order) for name in names)
+            *count, value = (np.dtype(name).newbyteorder(">" if big else "<") for name in names)
             elements[-1][2].append((words[-1], count[0] if count else None, value))
     return elements
 

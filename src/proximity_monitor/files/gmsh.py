@@ -109,7 +109,7 @@ class _Section:
 
     def remaining(self) -> list[int]:
         """All the whole numbers that are left in a text file."""
-        return self.rows(len(self._numbers) - self._at, ("i4", 1))[0].ravel().tolist()
+        return list(self.rows(len(self._numbers) - self._at, ("i4", 1))[0].ravel().tolist())
 
     def finish(self) -> None:
         if self._bytes[self._at :].strip() if self.binary else self._at < len(self._numbers):

@@ -47,6 +47,7 @@ def figures(path):
             if not is_face(data, cell):
                 kept.AddCellRange(cell, cell)
         data = run(vtkDataSetSurfaceFilter(), run(kept, data))
+        data = run(core.vtkRemoveDuplicatePolys(), data)
     cut = core.vtkTriangleFilter()
     cut.PassLinesOff()
     cut.PassVertsOff()
