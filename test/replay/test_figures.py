@@ -42,6 +42,13 @@ def test_pressing_two_millimetres_in(tmp_path, organ, code, below_stop):
     assert any(float(row["force"] or 0) > 0 for row in result.rows("series.csv"))
 
 
+def test_uncertainty_stops_the_robot_but_changes_no_figure(tmp_path):
+    config = configure(tmp_path, organ={"uncertainty": 0.003})
+    result = replay(record(tmp_path / "bag", dip(0.006, 0.4), 0.4), config)
+    assert (result.code, result.organ["min_distance"]) == (0, approx(0.006))
+    assert any(row["detail"].startswith("STOP") for row in result.rows(kind="state"))
+
+
 def test_a_structure_far_past_its_thresholds_has_its_exact_minimum(tmp_path):
     result = replay(record(tmp_path / "bag", dip(0.09, 1.26)), configure(tmp_path))
     assert result.organ["min_distance"] == approx(0.09, abs=1e-9)

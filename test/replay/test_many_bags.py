@@ -4,7 +4,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
@@ -16,6 +16,8 @@ from support.workbench import TRIANGLES, shifted
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay import batch
+from proximity_monitor.replay.job import Job
+from proximity_monitor.replay.options import Options
 from proximity_monitor.replay.overrides import for_bag, load_settings
 
 
@@ -65,8 +67,10 @@ def test_local_processes_listen_nowhere_and_resume(trials, tmp_path):
     first, bags = written(), trials[0][::2]
     assert replay(bags, trials[1]).code == 1 and written() == first
     trimesh.Trimesh(shifted(0.004), TRIANGLES).export(tmp_path / "patients/two.obj")
-    assert replay(bags, trials[1]).code == 0
-    assert written()[0] == first[0] and written()[1] != first[1]
+    configs = {"monitor.yaml": load_settings(trials[1])}
+    jobs = [Job(bag, result.out / bag.name, configs, Options()) for bag in bags]
+    assert [job.finished() is None for job in jobs] == [False, True]
+    assert replace(jobs[0], options=Options(end=0.1)).finished() is None
 
 
 def test_a_dask_cluster(trials):

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.parametrize("stored", [DATA / "stored_1"], ids=lambda p
 def test_no_message_type_has_changed(stored):
     with Reader(stored / "bag") as reader:
         hashes = {each.msgtype: each.digest for each in reader.connections}
-        assert sum(name.startswith(OURS) for name in hashes) >= 25
+        assert sum(name.startswith(OURS) for name in hashes) >= 26
         assert {name: typestore().hash_rihs01(name) for name in hashes} == hashes
         for connection, _, data in reader.messages():
             message = typestore().deserialize_cdr(data, connection.msgtype)

@@ -67,6 +67,9 @@ class Approaches:
             bodies.append(PlacedBody(body.name, not body.rigid, *shape, nearest, reach))
         when = instant.time / SECOND, instant.stamp / SECOND
         ends = near.point_a, near.point_b
+        if not np.isfinite(ends).all():  # A sweep that gave up has no place to show.
+            (link,) = (body.vertices for body in bodies if body.name == near.body_a)
+            ends = link.mean(axis=0), link.mean(axis=0)
         return Moment(*when, near.body_a, near.body_b, near.distance, *ends, bodies)
 
     def _shown(self, body: Placement) -> "_Surface":

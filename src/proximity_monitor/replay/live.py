@@ -52,6 +52,8 @@ class LiveComparer:
         self._latencies: Counter[int] = Counter()
         self._replayed: _Visits = defaultdict(list)
         self._recorded: _Visits = defaultdict(list)
+        self._warned: _Visits = defaultdict(list)
+        """Breaches, which count uncertainty, and so may be of a pair that stayed outside."""
 
     def see_sample(self, stamp: int) -> None:
         if stamp < self._now:
@@ -73,8 +75,10 @@ class LiveComparer:
 
     def result(self) -> LiveComparison:
         self._compare_until(self._now + round(_SAME_EVENT * SECOND))
-        missed = [*_unmatched(self._replayed, self._recorded, "the live nodes missed this")]
-        extra = [*_unmatched(self._recorded, self._replayed, "only the live nodes saw this")]
+        missed = _unmatched(
+            self._replayed, [self._recorded, self._warned], "the live nodes missed this"
+        )
+        extra = _unmatched(self._recorded, [self._replayed], "only the live nodes saw this")
         median = worst = None
         if self._latencies:
             steps, counts = np.array(sorted(self._latencies.items())).T
@@ -110,17 +114,16 @@ class LiveComparer:
             if hasattr(message, "pairs"):
                 self._compare(message)
                 continue
-            for each in (*message.breaches, *message.impacts):
-                entry = self._inputs.settings.anatomy.get(each.body_b)
-                if entry is not None and each.kind == PairKind.ANATOMY:
-                    breached = any(each is breach for breach in message.breaches)
-                    self._note(nanoseconds(each.stamp), each, entry.stop_distance * breached)
+            for each in message.impacts:
+                self._note(self._recorded, nanoseconds(each.stamp), each, 0.0)
+            for each in message.breaches:
+                self._note(self._warned, nanoseconds(each.stamp), each, each.stop_distance)
 
     def _compare(self, message: Any) -> None:
         now = nanoseconds(message.header.stamp)
         nearest = {p.body_b: p for p in reversed(message.pairs) if p.kind == PairKind.ANATOMY}
         for pair in nearest.values():
-            self._note(now, pair, pair.distance)
+            self._note(self._recorded, now, pair, pair.distance)
             stamps = [nanoseconds(pair.stamp_a), nanoseconds(pair.stamp_b)]
             aged = [stamp for stamp in stamps if stamp != now]
             if max(aged, default=0) > self._newest:
@@ -153,13 +156,15 @@ class LiveComparer:
         places = [history[row][1] for row in range(rows[0], last + 1)]
         return list({(id(each.pose), id(each.vertices)): each for each in places}.values())
 
-    def _note(self, stamp: int, pair: Any, distance: float) -> None:
+    def _note(self, among: _Visits, stamp: int, pair: Any, distance: float) -> None:
         entry = self._inputs.settings.anatomy.get(pair.body_b)
+        if entry is None or pair.kind != PairKind.ANATOMY:
+            return
         seconds, time = stamp / SECOND, (self._ledger.time + stamp - self._now) / SECOND
-        for zone, edge in (("contact", 0.0), ("stop", entry.stop_distance if entry else -np.inf)):
+        for zone, edge in (("contact", 0.0), ("stop", entry.stop_distance)):
             if distance > edge:
                 continue
-            visits = self._recorded[pair.body_b, zone]
+            visits = among[pair.body_b, zone]
             if visits and visits[-1][0].stamp <= seconds <= visits[-1][1] + _SAME_EVENT:
                 visits[-1] = visits[-1][0], max(seconds, visits[-1][1])
             else:
@@ -168,13 +173,14 @@ class LiveComparer:
                 )
 
 
-def _unmatched(visits: _Visits, others: _Visits, detail: str) -> list[Event]:
+def _unmatched(visits: _Visits, others: list[_Visits], detail: str) -> list[Event]:
     return [
         replace(entry, detail=detail)
         for key, listed in visits.items()
         for entry, end in listed
         if not any(
             other.stamp - _SAME_EVENT <= end and entry.stamp <= other_end + _SAME_EVENT
-            for other, other_end in others.get(key, ())
+            for among in others
+            for other, other_end in among.get(key, ())
         )
     ]

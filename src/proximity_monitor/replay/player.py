@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.proximity import ProximityCycle
 from proximity_monitor.monitor.reports import PairKind, Report, SweepReport
+from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.replay.ledger import Ledger
@@ -46,6 +47,14 @@ class Watcher(Protocol):
     def see(self, cycled: Cycled) -> None: ...
 
 
+class _Certain(Pair):
+    """The figures go by distance, so its breach is that of the `stop_distance` itself."""
+
+    @property
+    def uncertainty(self) -> float:
+        return 0.0
+
+
 class _Cycle(ProximityCycle):
     """Its sweep can be made apart from it, on any lower bounds of the distances."""
 
@@ -57,6 +66,12 @@ class _Cycle(ProximityCycle):
         if self._sweeper is None:
             return None
         return self._sweeper.sweep(now, floors, (), CycleStatistics())
+
+    def _pair_up(self, bodies: list[Body]) -> None:
+        super()._pair_up(bodies)
+        if self._sweeper is not None:
+            certain = [_Certain(*(getattr(p, key.name) for key in fields(p))) for p in self.pairs]
+            self._sweeper.watch(bodies, certain)
 
     def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
         return super()._sweep(now, statistics) if self._sweeps_itself else None

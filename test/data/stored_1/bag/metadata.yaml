@@ -7,11 +7,11 @@ rosbag2_bagfile_information:
   files:
   - duration:
       nanoseconds: 1000000000
-    message_count: 69
+    message_count: 70
     path: bag.mcap
     starting_time:
       nanoseconds_since_epoch: 1700000000123456789
-  message_count: 69
+  message_count: 70
   relative_file_paths:
   - bag.mcap
   ros_distro: rosbags
@@ -128,7 +128,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: proximity_monitor/msg/ConstraintArray
       type_description_hash: 
-        RIHS01_f00729391320587647d58f24296ab8b7e6ebf9cb842deca32785f4d267cf4084
+        RIHS01_cc7bfc8d42a6ee8d32eb73e0e6a57464944c3e71bab8fbebc668c9142089a0db
   - message_count: 1
     topic_metadata:
       name: /types/Contact
@@ -175,6 +175,17 @@ rosbag2_bagfile_information:
         RIHS01_1939f4a1c8262103674233f5d33d07dfb94369b31604531029fe5019f5867ea7
   - message_count: 1
     topic_metadata:
+      name: /types/Gap
+      offered_qos_profiles: "- avoid_ros_namespace_conventions: false\n  deadline:
+        {nsec: 854775807, sec: 9223372036}\n  depth: 100\n  durability: 2\n  history:
+        1\n  lifespan: {nsec: 854775807, sec: 9223372036}\n  liveliness: 1\n  liveliness_lease_duration:
+        {nsec: 854775807, sec: 9223372036}\n  reliability: 1"
+      serialization_format: cdr
+      type: proximity_monitor/msg/Gap
+      type_description_hash: 
+        RIHS01_e1a4115de558177082ef4436a5aa4bc1adef99acd7575fbd39efcb6fed371683
+  - message_count: 1
+    topic_metadata:
       name: /types/Impact
       offered_qos_profiles: "- avoid_ros_namespace_conventions: false\n  deadline:
         {nsec: 854775807, sec: 9223372036}\n  depth: 100\n  durability: 2\n  history:
@@ -183,7 +194,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: proximity_monitor/msg/Impact
       type_description_hash: 
-        RIHS01_6630606fee35e98220801b446d67e523e77589253a06c881a2bd5e490f4f8db3
+        RIHS01_8b47144fb8c16f1a5f659d6c36a502fdea97797cfbd46e3557458b21f27c641f
   - message_count: 1
     topic_metadata:
       name: /types/ImpactArray
@@ -194,7 +205,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: proximity_monitor/msg/ImpactArray
       type_description_hash: 
-        RIHS01_21e4b08ea550bc017d0417a05e9096c7f29544a9408b2ddd99077f8e32bc4f42
+        RIHS01_4b7d08823fc663db69d5f77978c3a5d3d572797ca12f5b0a34a8007ee473ebfc
   - message_count: 1
     topic_metadata:
       name: /types/PenaltyWrench
@@ -249,7 +260,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: proximity_monitor/msg/ProximityArray
       type_description_hash: 
-        RIHS01_1a319eca5ad4c8618300712a5336e48acc7ff8db56a7c3309219281f439e8dfa
+        RIHS01_e6480dd18101a08b21adc31bfe753a93ec29640c3b3f2805ffb1311789bef56a
   - message_count: 1
     topic_metadata:
       name: /types/SafetyState
@@ -260,7 +271,7 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: proximity_monitor/msg/SafetyState
       type_description_hash: 
-        RIHS01_fed8d28d9b725e2de4a4d62ca1fb25274503d6d7b010bf7c99b588708f3d433e
+        RIHS01_6debaf785d515dec5f475823a3fba653d9064202aa2f1202f6df32b5555c5a42
   - message_count: 1
     topic_metadata:
       name: /types/SelfProximity
