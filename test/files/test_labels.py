@@ -13,6 +13,7 @@ from proximity_monitor.geometry.shape import rigid_geometry
 
 TWO = np.zeros((4, 3, 2), np.uint8)
 TWO[0, 0, 0], TWO[2:, 1, 1] = 1, 7
+NIFTI = files.nifti(TWO, np.eye(4))
 LAYERS = np.stack([TWO, np.ones_like(TWO)])
 SEGMENTS = [
     f"Segment{index}_{key}:={value}"
@@ -80,8 +81,9 @@ def test_overlapping_segments_by_name_or_value(load, segment, voxels):
         ("a.nrrd", files.nrrd(LAYERS, *SEGMENTS), "no", "has no voxels"),
         ("a.nii", files.nifti(TWO / 2, np.eye(4)), None, "not a label map"),
         ("a.nii", files.nifti(TWO, None), 7, "nothing places"),
+        ("a.nii", NIFTI[:254] + b"\xff\xff" + NIFTI[256:], 7, "nothing places"),
         ("a.nii", files.nifti(TWO, np.eye(4), "unknown"), 7, "give units"),
-        ("a.nii", files.nifti(TWO, np.eye(4))[:-1], 7, "cut short"),
+        ("a.nii", NIFTI[:-1], 7, "cut short"),
         ("a.stl", files.stl(), 7, "only a label map"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -92,9 +92,9 @@ def read_nii(data: bytes, segment: int | str | None) -> Surface:
         raise ProximityError("the file is cut short")
     if len(shape) < 3 or math.prod(shape[3:]) != 1:
         raise ProximityError(f"it is not one volume in 3 dimensions: its sizes are {shape}")
-    if not (header["sform_code"] or header["qform_code"]):
-        raise ProximityError("it has neither an sform nor a qform, so nothing places its voxels")
     image = kind.from_bytes(data)
+    if not (image.header["sform_code"] or image.header["qform_code"]):  # Invalid ones are now 0.
+        raise ProximityError("it has neither an sform nor a qform, so nothing places its voxels")
     layers = np.asanyarray(image.dataobj).reshape(shape[:3])[None]
     unit = header.get_xyzt_units()[0]
     surface = _placed(_choose(layers, [], segment), image.affine)
