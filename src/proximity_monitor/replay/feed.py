@@ -17,7 +17,8 @@ from proximity_monitor.wire import topics
 from proximity_monitor.wire.incoming import Channel, Route, routes
 
 _TRANSFORMS, _MESH, _VERTICES = "tf2_msgs/msg/TFMessage", OURS + "BodyMesh", OURS + "BodyVertices"
-_JOINTS = "sensor_msgs/msg/JointState"
+_JOINTS, _CLOUD = "sensor_msgs/msg/JointState", "sensor_msgs/msg/PointCloud2"
+_OBJECT = "moveit_msgs/msg/CollisionObject"
 _TYPES = {
     Channel.DESCRIPTION: "std_msgs/msg/String",
     Channel.TF_STATIC: _TRANSFORMS,
@@ -25,6 +26,13 @@ _TYPES = {
     Channel.MESH: _MESH,
     Channel.VERTICES: _VERTICES,
     Channel.JOINTS: _JOINTS,
+    Channel.CLOUD: _CLOUD,
+    Channel.SHAPE: "shape_msgs/msg/Mesh",
+    Channel.OBJECT: _OBJECT,
+}
+_ROLES = {
+    **dict.fromkeys((Channel.TF, Channel.VERTICES, Channel.JOINTS, Channel.CLOUD), Role.TIMED),
+    **dict.fromkeys((Channel.SHAPE, Channel.OBJECT), Role.ASIDE),
 }
 
 Listener = Callable[[Any, int], None]
@@ -57,7 +65,7 @@ class Feed:
     @property
     def absent(self) -> list[str]:
         """The topics that the monitor cannot do without, and that the bag lacks."""
-        needed = Channel.DESCRIPTION, Channel.MESH, Channel.JOINTS
+        needed = set(Channel) - {Channel.TF, Channel.TF_STATIC, Channel.VERTICES}
         names = [self.resolve(route.topic) for route in self._routes if route.channel in needed]
         return [name for name in names if name not in self._held]
 
@@ -150,8 +158,7 @@ class Feed:
             raise ProximityError(f"{what} that are needed ({names}); {self._bag.contents()}")
 
     def _follow(self, route: Route) -> None:
-        timed = route.channel in (Channel.TF, Channel.VERTICES, Channel.JOINTS)
-        role = Role.TIMED if timed else Role.LATCHED
+        role = _ROLES.get(route.channel, Role.LATCHED)
         self.listen(route.topic, _TYPES[route.channel], role, route.deliver)
         if route.channel is Channel.DESCRIPTION:
             self.listen(route.topic, _TYPES[route.channel], role, partial(self._keep, route.topic))
@@ -167,7 +174,9 @@ class Feed:
             self._bag.fault(f"a message on {topic} is not a readable {self._held[topic]}")
             return
         if self._held[topic] != _TRANSFORMS:
-            stamp = nanoseconds(message.header.stamp) if hasattr(message, "header") else 0
+            # MoveIt applies edits as they arrive, whatever their stamps.
+            stamped = hasattr(message, "header") and self._held[topic] != _OBJECT
+            stamp = nanoseconds(message.header.stamp) if stamped else 0
             yield Item(topic, topic, role, stamp, record.time, message, len(record.data))
             return
         for each in message.transforms:
@@ -180,11 +189,14 @@ class Feed:
             return None
         parents = {fixed.child: fixed.parent for fixed in settings.static_transforms.values()}
         frames = [settings.world_frame, *(f for s in self._inputs.sources for f in s.frames())]
+        frames += [
+            b.frame for b in (*settings.tools.values(), *settings.anatomy.values()) if b.frame
+        ]
         for item in opening:
             if self._held[item.topic] == _TRANSFORMS:
                 (each,) = item.message.transforms
                 parents[each.child_frame_id.lstrip("/")] = each.header.frame_id.lstrip("/")
-            elif self._held[item.topic] in (_MESH, _VERTICES):
+            elif self._held[item.topic] in (_MESH, _VERTICES, _CLOUD, _OBJECT):
                 frames.append(item.message.header.frame_id.lstrip("/"))
         used: set[str] = set()
         while frames:

@@ -12,6 +12,7 @@ from rosbags.typesys.store import Typestore
 
 import proximity_monitor
 from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.replay import moveit_types
 
 OURS = "proximity_monitor/msg/"
 
@@ -25,6 +26,8 @@ def typestore() -> Typestore:
     types: dict[str, Any] = {}
     for file in sorted(files):
         types |= get_types_from_msg(file.read_text(encoding="utf-8"), OURS + file.stem)
+    for name, text in moveit_types.DEFINITIONS.items():
+        types |= get_types_from_msg(text, name)
     store.register(types)
     return store
 
