@@ -10,9 +10,14 @@ from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.files.text import decode, read_bytes
 from proximity_monitor.replay.bag import bag_name
 
+_OF_FILE = ("file", "space", "segment", "cloud_topic", "cloud_units")
+_OF_OBJECT = ("object_topic", "object_id")
 _DISPLACES = {
-    "file": ("topic",),
-    "topic": ("file", "units", "space", "frame"),
+    "file": ("topic", "shape_topic", *_OF_OBJECT),
+    "topic": ("shape_topic", "units", "frame", *_OF_FILE, *_OF_OBJECT),
+    "shape_topic": ("topic", *_OF_FILE, *_OF_OBJECT),
+    "object_topic": ("topic", "shape_topic", "units", "frame", *_OF_FILE),
+    "cloud_topic": ("frame", "space"),
     "urdf": ("description_topic",),
     "description_topic": ("urdf",),
     "rpy": ("quaternion",),
