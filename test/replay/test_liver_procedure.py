@@ -58,3 +58,20 @@ def test_both_formats_give_the_minima_of_the_case(replays):
 def test_two_runs_give_identical_json_and_csv(replays):
     for name in ("summary.json", "series.csv", "events.csv"):
         assert len({(result.out / name).read_bytes() for result in replays}) == 1
+
+
+def test_an_approach_that_ends_short_of_the_stop_distance_passes(tmp_path):
+    """The sweep's searches end in bare bounds here, which it must not take for distances."""
+    case = load_liver_case()
+    with BagWriter(tmp_path / "bag") as bag:
+        liver = case.rest["liver"]
+        bag.mesh("liver", at(1.32), "world", 1, liver.vertices, liver.triangles)
+        for step in range(132, 155):
+            joints = case.joints(step / 100)
+            bag.joints("joints", at(step / 100), list(joints), list(joints.values()))
+    packages = [str(path) for path in case.package_paths]
+    arm = {"urdf": str(case.urdf), "package_paths": packages, "joint_topics": ["joints"]}
+    anatomy = {"liver": {"topic": "liver", "timeout": 0}}
+    result = replay(tmp_path / "bag", write_config(tmp_path, robots={"psm1": arm}, anatomy=anatomy))
+    assert result.code == 0
+    assert 0.0052 < result.summary["structures"]["liver"]["min_distance"] < 0.006

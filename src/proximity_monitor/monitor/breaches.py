@@ -44,7 +44,9 @@ def find_breaches(
             travel = np.maximum(course.travel(start, middle), course.travel(middle, end))
             for form, growth in _forms(course, start, middle, end):
                 limits = np.array([stops[pair] + growth for pair in pairs])
-                nears = stage.distances(course, pairs, middle, form, limits + travel[pairs])
+                # A bound is as far as was searched, and must still clear the span less its error.
+                reach = limits + travel[pairs] + TOLERANCE
+                nears = stage.distances(course, pairs, middle, form, reach)
                 for pair, limit, near in zip(pairs, limits.tolist(), nears, strict=True):
                     spare = near.distance - near.error - limit
                     if spare > travel[pair]:
