@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
@@ -12,7 +13,7 @@ from proximity_monitor.compute.cache import load_arrays, source_digest, store_ar
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field.bricks import BRICK_RADIUS, fill_bricks, mark_bricks, near_openings
 from proximity_monitor.field.flats import lay_flat
-from proximity_monitor.field.grid import BRICK, SIDE, Grid
+from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
 from proximity_monitor.geometry.shape import SIZE, Shape, rigid_geometry
@@ -29,17 +30,18 @@ _USUAL_BRICKS = 3000
 """What a chosen cell aims below: 9 MB for a link."""
 _COARSEST_START, _CELLS_ACROSS = 0.00025, 128
 _BRICKS_PER_TASK = 64
+_ON_FACE = 1e-4
 
 
-def cached_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
-    """`build_grid`, stored under a hash of its arguments and of the code that builds it."""
-    settings = (source_digest("field"), mesh.kind, len(mesh.vertices), cell, margin, dense)
+def cached_grid(mesh: Mesh, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
+    """What `build` gives, stored under a hash of its mesh, its settings and its code."""
+    settings = (source_digest("field"), mesh.kind, len(mesh.vertices), *settings)
     digest = sha256(repr(settings).encode() + mesh.vertices.tobytes() + mesh.triangles.tobytes())
     name = f"fields/{digest.hexdigest()}.npz"
     stored = load_arrays(name)
     if stored is not None and stored.keys() == {*Grid._fields}:
         return Grid(*(stored[key] for key in Grid._fields[:-1]), float(stored["cell"]))  # type: ignore[call-arg,arg-type]
-    grid = build_grid(mesh, cell, margin, dense)
+    grid = build()
     store_arrays(name, grid._asdict())
     return grid
 
@@ -59,10 +61,31 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
         )
     bricks = np.ascontiguousarray(np.argwhere(table == 0), dtype=np.float64)
     table[table == 0] = np.arange(count)
-    values = np.empty((count, SIDE**3), np.float32)
     axes, corner = frame[:3, :3], frame[:3, 3]
     to_grid = np.eye(4)
     to_grid[:3] = np.column_stack([axes, -axes @ corner]) / cell
+    values = _distances(shape, to_grid, cell, bricks)
+    body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
+    centres = (bricks + 0.5) * BRICK * cell @ axes + corner
+    by_opening = near_openings(measured, centres, 2 * BRICK_RADIUS * cell)
+    return Grid(table, values, by_opening, body, to_grid, cell)
+
+
+def measured_to(grid: Grid, outer: Mesh) -> Grid:
+    """With its depths taken to `outer`, which is the body less the faces that are buried in it."""
+    inner = np.flatnonzero(grid.values.min(axis=1) < 0)
+    bricks = np.ascontiguousarray(np.argwhere(grid.table >= 0)[inner], dtype=np.float64)
+    depths = _distances(rigid_geometry(outer).with_tree(), grid.to_grid, grid.cell, bricks)
+    values = grid.values.copy()
+    # A node on a buried face is at zero, and only the second distance tells it from the surface.
+    values[inner] = np.where(values[inner] <= _ON_FACE, -depths, values[inner])
+    return grid._replace(values=values)
+
+
+def _distances(shape: Shape, to_grid: Floats, cell: float, bricks: Floats) -> Floats32:
+    values, frame = np.empty((len(bricks), SIDE**3), np.float32), np.eye(4)
+    frame[:3, :3] = to_grid[:3, :3] * cell
+    frame[:3, 3] = -cell * to_grid[:3, 3] @ frame[:3, :3]
     flats = lay_flat(shape.vertices, shape.triangles, to_grid)
 
     def fill(start: int) -> None:
@@ -70,11 +93,8 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
         fill_bricks(shape, flats, frame, cell, bricks[rows], values[rows])
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, range(0, count, _BRICKS_PER_TASK)))
-    body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
-    centres = (bricks + 0.5) * BRICK * cell @ axes + corner
-    by_opening = near_openings(measured, centres, 2 * BRICK_RADIUS * cell)
-    return Grid(table, values, by_opening, body, to_grid, cell)
+        list(pool.map(fill, range(0, len(bricks), _BRICKS_PER_TASK)))
+    return values
 
 
 def _lay_out(

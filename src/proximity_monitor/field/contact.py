@@ -22,6 +22,8 @@ from proximity_monitor.results import Floats, Indices, PenaltyWrench, Proximity,
 REACH = 0.0005
 """Metres that a tool may move, by default, before its contact is prepared again."""
 
+_FAINT = 0.01
+"""Of the force that the overlap calls for: less is what is left when the samples cancel."""
 _AT_REST = np.zeros(6)
 _NO_SPRINGS = Springs(
     Grid(
@@ -122,13 +124,16 @@ class PreparedContact:
         setting[out.NUMBERS + 1] = law.margin, springs.link, springs.patches, state[SIZE] / 2
         setting[out.NUMBERS + 2, :3] = (state[LOW:HIGH] + state[HIGH : HIGH + 3]) / 2
         self._arguments = springs.grid, springs.rows, springs.zones, springs.beside, setting
-        self._depth = -math.inf
+        totals = apply_law(*self._arguments, pose, _AT_REST)[0] if len(springs.rows) else None
+        self._depth = -math.inf if totals is None else float(totals[out.DEPTH])
         """The samples' own at the prepared pose, which the exact distance corrects."""
-        if len(springs.rows):
-            self._depth = float(apply_law(*self._arguments, pose, _AT_REST)[0][out.DEPTH])
-        # Where the exact search finds an overlap and no sample does, zero is not the force.
-        unseen = law.margin - closest.distance - sample_error(springs.grid)
-        self.reliable = self._depth > 0 or unseen < 0
+        # Where the exact search finds an overlap and the samples find no way out, there is no force
+        # to give, but zero is not it.
+        overlap = law.margin - closest.distance - sample_error(springs.grid)
+        self.reliable = overlap < 0 or bool(
+            totals is not None
+            and totals[out.STIFFNESS] * self._depth >= _FAINT * law.stiffness * overlap
+        )
         self._nearest = (closest.point_a - pose[:3, 3]) @ pose[:3, :3]
 
     @classmethod

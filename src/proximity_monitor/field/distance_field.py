@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.build import BAND, build_grid, cached_grid
+from proximity_monitor.field.build import BAND, build_grid, cached_grid, measured_to
 from proximity_monitor.field.contact import REACH, PreparedContact
 from proximity_monitor.field.grid import BRICK, Grid, sample_error
 from proximity_monitor.field.placement import Placement
@@ -81,7 +81,7 @@ class DistanceField:
         self._dense, self._cache = bool(dense), cache
         self._margin = PenaltyLaw(margin=margin).margin
         self._grid = self._build(self._margin)
-        self._wider = self._margin, self._grid
+        self._wider: tuple[float, Grid] | None = None
         """For laws with a larger margin. Its cell may be coarser, so nothing else uses it."""
         self._samplers: dict[int, Sampler] = {}
         self._on_device(self._grid, lambda _: None)
@@ -89,12 +89,32 @@ class DistanceField:
         self._last: tuple[Mesh, Surface] | None = None
 
     def _build(self, margin: float) -> Grid:
-        build = cached_grid if self._cache else build_grid
-        return build(self._mesh, self._given_cell, float(margin), self._dense)
+        settings = self._given_cell, float(margin), self._dense
+        return self._kept(settings, lambda: build_grid(self._mesh, *settings))
+
+    def _kept(self, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
+        return cached_grid(self._mesh, settings, build) if self._cache else build()
 
     @cached_property
-    def _skin(self) -> Skin:
-        return make_skin(self._geometry, self._grid)
+    def _skin(self) -> tuple[Skin, Mesh | None, Grid]:
+        """What only forces need: the patches, the outer surface, and the grid measured to it."""
+        skin, outer = make_skin(self._geometry, self._grid)
+        return skin, outer, self._to_outer(self._grid, self._margin, outer)
+
+    def _to_outer(self, grid: Grid, margin: float, outer: Mesh | None) -> Grid:
+        if outer is None:
+            return grid
+        settings = self._given_cell, self._margin, margin, self._dense
+        return self._kept(settings, lambda: measured_to(grid, outer))
+
+    def _for_forces(self, margin: float) -> tuple[Skin, Grid]:
+        skin, outer, grid = self._skin
+        if margin <= self._margin:
+            return skin, grid
+        if self._wider is None or margin > self._wider[0]:
+            self._samplers.clear()
+            self._wider = margin, self._to_outer(self._build(margin), margin, outer)
+        return skin, self._wider[1]
 
     def _on_device(self, grid: Grid, query: Callable[[Sampler], Answer]) -> Answer:
         """With `auto`, a device that fails hands its work to the CPU for good."""
@@ -222,17 +242,13 @@ class DistanceField:
     ) -> PreparedContact:
         if closest.distance > law.margin + reach:
             return PreparedContact.apart(self._geometry, pose, law, closest)
-        if law.margin > self._wider[0]:
-            if self._wider[1] is not self._grid:
-                self._samplers.pop(id(self._wider[1]), None)
-            self._wider = law.margin, self._build(law.margin)
-        grid = self._wider[1] if law.margin > self._margin else self._grid
+        skin, grid = self._for_forces(law.margin)
         placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
-        request = request_for(grid, self._skin, law.margin + reach)
+        request = request_for(grid, skin, law.margin + reach)
         pieces = self._on_device(
             grid, lambda sampler: sampler.gather(tissue.surface, placement.for_device, request)
         )
-        springs = prepare_springs(placement, self._skin, tissue, pieces, request)
+        springs = prepare_springs(placement, skin, tissue, pieces, request)
         return PreparedContact(self._geometry, pose, law, closest, reach, springs)
 
     def _surface_of(self, mesh: Mesh) -> Surface:

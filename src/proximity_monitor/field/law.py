@@ -62,8 +62,11 @@ ACTS_AT, PUSH = SAMPLE_COLUMNS, SAMPLE_COLUMNS + 3
 
 _EDGE_ON = 0.1
 """A sample that faces the way out by less than this fades away, depth and all."""
-_RIVAL = 0.95
-"""The weaker set has a share only above this much of the stronger."""
+_TIE, _WIDER = 0.015, 0.03
+"""The sets share the force while they differ by less than the first part of it. The one with more
+area has lost less to edges, and is favoured by up to the second."""
+_LEVEL = 1e-3
+"""A piece that rises by fewer cells than this is not worth a second look-up."""
 _ONSET = 5e-5
 """Metres of load over which damping comes in, so that a touch is no blow."""
 
@@ -104,14 +107,19 @@ def _read_patches(
 
 @inner
 def _read_pieces(
-    samples: Floats, rows: Floats, grid: Grid, to_tool: Transform, margin: float, link: float
+    samples: Floats, rows: Floats, grid: Grid, to_grid: Transform, margin: float, link: float
 ) -> None:
-    to_grid, cell = transform_of(grid.to_grid), grid.cell
+    cell = grid.cell
     for index in range(len(rows)):
         place = row_at(rows, index, at.PLACE)
-        stored, value, slope = look_up(grid, apply(to_grid, apply(to_tool, place)))
-        slope = scale(unrotate(to_tool[0], unrotate(to_grid[0], slope)), -cell)
-        way, depth = unit(slope), margin - value * cell if stored else -math.inf
+        stored, value, slope = look_up(grid, apply(to_grid, place))
+        if not stored:
+            _weigh(samples, index, rows, 0.0, ZERO, -math.inf)
+            store(samples, index, ACTS_AT, place)
+            store(samples, index, PUSH, ZERO)
+            continue
+        slope = scale(unrotate(to_grid[0], slope), -cell)
+        way, depth = unit(slope), margin - value * cell
         a, b = row_at(rows, index, at.CORNERS), row_at(rows, index, at.CORNERS + 3)
         corner, rise, squares = ZERO, 0.0, 0.0
         for offset in (a, b, sub(ZERO, add(a, b))):
@@ -119,14 +127,14 @@ def _read_pieces(
             squares += deeper * deeper
             if deeper > rise:
                 corner, rise = offset, deeper
-        if depth + rise > 0.0 and rise > 0.02 * cell:
+        if depth + rise + link < 0.0:
+            rise = 0.0
+        elif rise > _LEVEL * cell:
             # Beside an edge of the tool, the slope promises a depth that is not there.
-            there = look_up(grid, apply(to_grid, apply(to_tool, add(place, corner))))[1]
+            there = look_up(grid, apply(to_grid, add(place, corner)))[1]
             rise = lesser(rise, greater((value - there) * cell, 0.0))
-        depths = (depth if stored else -2.0 * link, lesser(0.5 * math.sqrt(squares), rise), rise)
+        depths = (depth, lesser(0.5 * math.sqrt(squares), rise), rise)
         _weigh(samples, index, rows, dot(row_at(rows, index, at.NORMAL), slope), depths, link)
-        if not stored:
-            samples[index, LINK] = -math.inf
         store(samples, index, ACTS_AT, step(place, way, value * cell))
         store(samples, index, PUSH, way)
 
@@ -195,7 +203,9 @@ def _sum_up(
 
 @inline
 def _chained(first: Transform, second: Transform) -> Transform:
-    return relative(first, inverse(second))
+    """One after the other. Either may scale."""
+    a, b = first[0], second[0]
+    return (unrotate(a, b[0]), unrotate(a, b[1]), unrotate(a, b[2])), apply(second, first[1])
 
 
 @inner
@@ -229,13 +239,14 @@ def apply_law(
     placed = relative(now, tissue)
     motion = _chained(relative(tissue, before), placed)
     _read_patches(samples[:split], rows[:split], motion, margin, link)
-    _read_pieces(samples[split:], rows[split:], grid, inverse(placed), margin, link)
+    to_grid = _chained(inverse(placed), transform_of(grid.to_grid))
+    _read_pieces(samples[split:], rows[split:], grid, to_grid, margin, link)
     share_loads(samples[:split], zones[:split], beside)
     share_loads(samples[split:], zones[split:], beside)
     (own, own_area), (other, other_area) = _strength(samples[:split]), _strength(samples[split:])
     totals[AREA] = greater(own_area, other_area)
-    rival = 0.5 * ramp(lesser(own, other) / greater(own, other), _RIVAL, 1.0)
-    own_share = 1.0 - rival if own >= other else rival
+    lead = _WIDER * (2.0 * ramp(own_area / other_area, 0.95, 1.05) - 1.0)
+    own_share = ramp(own / other - 1.0 + lead, -_TIE, _TIE) if other else 1.0
     for index in range(len(samples)):
         samples[index, LOAD] *= own_share if index < split else 1.0 - own_share
     _sum_up(totals, samples, rows, setting, placed[1], twist)

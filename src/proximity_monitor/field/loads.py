@@ -108,15 +108,23 @@ def _merge(state: Floats, links: Numbers, a: int, b: int) -> float:
     return excess
 
 
+@inline
+def _above(state: Floats, zone: int, level: float) -> float:
+    return 1.0 - level / state[zone, _PEAK] if state[zone, _PEAK] > level else 0.0
+
+
 @inner
-def _spread(state: Floats, links: Numbers, first: int, last: int, load: float) -> None:
-    """Share a load among a run of zones, by their volumes."""
+def _spread(
+    state: Floats, links: Numbers, first: int, last: int, load: float, level: float
+) -> None:
+    """Share a load among a run of zones, by the volumes of those that bear it at `level`."""
     zone, volume = first, 0.0
     while zone != links[last, _NEXT]:
-        zone, volume = links[zone, _NEXT], volume + state[zone, _HELD]
+        volume += state[zone, _HELD] * _above(state, zone, level)
+        zone = links[zone, _NEXT]
     zone = first
     while zone != links[last, _NEXT] and volume > 0.0:
-        state[zone, _GAIN] += load / volume
+        state[zone, _GAIN] += load * _above(state, zone, level) / volume
         zone = links[zone, _NEXT]
 
 
@@ -136,8 +144,8 @@ def _join(state: Floats, links: Numbers, beside: Numbers, zone: int, level: floa
         both_bear = state[root, _LOAD] > 0.0 and state[other, _LOAD] > 0.0
         excess = _merge(state, links, other, root)
         if both_bear:
-            _spread(state, links, root, last, excess)
-            _spread(state, links, other, other_last, -excess)
+            _spread(state, links, root, last, excess, level)
+            _spread(state, links, other, other_last, -excess, level)
 
 
 @inline
@@ -192,6 +200,6 @@ def share_loads(samples: Floats, zones: Numbers, beside: Numbers) -> None:
     for zone in range(len(beside)):
         if links[zone, _PARENT] == zone:
             _lower(state, zone, 0.0)
-            _spread(state, links, zone, links[zone, _LAST], state[zone, _LOAD])
+            _spread(state, links, zone, links[zone, _LAST], state[zone, _LOAD], 0.0)
     for index in range(len(samples)):
         samples[index, LOAD] *= greater(state[zones[index], _GAIN], 0.0)

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, inner, kernel
 from proximity_monitor.field.grid import Grid, look_up
 from proximity_monitor.field.rows import AREA, BOTH_SIDES, NORMAL, PLACE, ramp
+from proximity_monitor.geometry.points import are_inside, nearest_points
+from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.vectors import (
     ZERO,
     Transform,
@@ -44,9 +46,10 @@ through the tool, and if it only pokes into it, as an edge or a spike does."""
 _FLAT, _ROUND = 0.75, 0.55
 """The mean squared cosine between a cut's normals and its entry's. It is a half for a vessel that
 runs through the tool, which then has pierced nothing."""
-_CANDIDATES, _PROBES, _SHUFFLE = 24, 512, 1_000_003
-_BEHIND = 6
-"""The columns of an entry are PLACE and NORMAL, and then how much of the tool is behind it."""
+_CANDIDATES, _PROBES, _SHUFFLE = 16, 256, 1_000_003
+TRUST, _BEHIND = 6, 7
+"""An entry's columns after PLACE and NORMAL: from 0 to 1, how cleanly it cuts through the tool;
+and how much of the tool is behind it."""
 
 
 @inner
@@ -108,24 +111,37 @@ def _is_overruled(grid: Grid, to_grid: Transform, entries: Floats, entry: int) -
 
 
 @inner
-def _flatness(pieces: Floats, cut: NDArray[np.int64], normal: Vec) -> float:
+def _mean_normal(pieces: Floats, cut: NDArray[np.int64], weights: Floats, near: Vec) -> Vec:
+    """Of the cut's pieces that face like `near`. One facet's would flicker as the tool moves."""
+    total = ZERO
+    for index in cut:
+        normal = row_at(pieces, index, NORMAL)
+        cosine = dot(normal, near)
+        if pieces[index, BOTH_SIDES] and cosine < 0.0:
+            normal, cosine = scale(normal, -1.0), -cosine
+        total = step(total, normal, weights[index] * ramp(cosine, 0.0, 0.5))
+    return unit(total)
+
+
+@inner
+def _flatness(pieces: Floats, cut: NDArray[np.int64], weights: Floats, normal: Vec) -> float:
     agreeing, total = 0.0, 0.0
     for index in cut:
-        agreeing += pieces[index, AREA] * dot(row_at(pieces, index, NORMAL), normal) ** 2
-        total += pieces[index, AREA]
+        agreeing += weights[index] * dot(row_at(pieces, index, NORMAL), normal) ** 2
+        total += weights[index]
     return ramp(agreeing / total, _ROUND, _FLAT)
 
 
 @kernel
 def find_entries(
     grid: Grid, to_grid: Floats, pieces: Floats, centres: Floats
-) -> tuple[Floats, float]:
-    """The entries among the tissue's rows, and from 0 to 1 how cleanly they cut the tool.
+) -> tuple[Floats, bool]:
+    """The entries among the rows of the tissue's pieces, and whether any of them cuts the tool.
 
     `centres` are those of the tool's patches. All is in the tissue's frame.
     """
     transform, cut = transform_of(to_grid), np.empty(len(pieces), np.int64)
-    count, total, along = 0, 0.0, ZERO
+    weights, count, total, along = np.empty(len(pieces)), 0, 0.0, ZERO
     for index in range(len(pieces)):
         stored, value, slope = look_up(grid, apply(transform, row_at(pieces, index, PLACE)))
         if stored and value < RIM:
@@ -134,7 +150,7 @@ def find_entries(
             total += weight
             along = step(along, step(slope, normal, -dot(slope, normal)), weight)
             if value < _SOLID:
-                cut[count] = index
+                cut[count], weights[index] = index, pieces[index, AREA] * (_SOLID - value)
                 count += 1
     cleanness = ramp(norm(along) / total, _OPEN, _CLOSED) if count else 0.0
     chosen = min(count, _CANDIDATES) if cleanness else 0
@@ -143,15 +159,24 @@ def find_entries(
     for entry in range(len(entries)):
         index = cut[entry // sides * count // chosen]
         store(entries, entry, PLACE, row_at(pieces, index, PLACE))
-        side = -1.0 if entry % sides else 1.0
-        store(entries, entry, NORMAL, scale(row_at(pieces, index, NORMAL), side))
+        own = scale(row_at(pieces, index, NORMAL), -1.0 if entry % sides else 1.0)
+        store(entries, entry, NORMAL, _mean_normal(pieces, cut[:count], weights, own))
+        flatness = _flatness(pieces, cut[:count], weights, row_at(entries, entry, NORMAL))
+        entries[entry, TRUST] = cleanness * flatness
         entries[entry, _BEHIND] = _most_behind(grid, transform, entries, entry, centres)
-    standing, left, flatness = np.empty((len(entries), _BEHIND)), 0, 0.0
+    standing, left = np.empty((len(entries), _BEHIND)), 0
     for entry in range(len(entries)):
-        if not _is_overruled(grid, transform, entries, entry):
+        if entries[entry, TRUST] and not _is_overruled(grid, transform, entries, entry):
             for column in range(_BEHIND):
                 standing[left, column] = entries[entry, column]
             left += 1
-            normal = row_at(entries, entry, NORMAL)
-            flatness = greater(flatness, _flatness(pieces, cut[:count], normal))
-    return standing[:left], cleanness * flatness
+    return standing[:left], count > 0
+
+
+def way_to_surface(shape: Shape, centre: Floats) -> Floats:
+    """The one entry of a buried tool: the surface nearest to its centre. None for a free tool."""
+    if not are_inside(shape, centre[None])[0]:
+        return np.empty((0, _BEHIND))
+    (nearest,), _ = nearest_points(shape, centre[None])
+    way = (nearest - centre) / (np.linalg.norm(nearest - centre) or 1.0)
+    return np.array([[*nearest, *way, 1.0]])

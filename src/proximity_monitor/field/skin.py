@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.surface import TWO_SIDED, Surface
+from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
 from proximity_monitor.geometry.points import are_inside
 from proximity_monitor.geometry.poses import placed
@@ -26,7 +27,7 @@ from proximity_monitor.geometry.triangles import (
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import Vec, norm, step, store, sub
-from proximity_monitor.results import Floats, Indices
+from proximity_monitor.results import Floats, Indices, Kind
 
 _PATCHES = 4000
 """What a large body gets, roughly. A small one's patches are `_CELLS` wide, or as need be."""
@@ -106,21 +107,30 @@ def _dice(
         counts[index] = total - first
 
 
-def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats]:
-    """The corners, outward normals and areas of the chips that no other part of the body covers."""
-    shape = surface.geometry.with_tree()
+def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats, Mesh | None]:
+    """The corners, outward normals and areas of the chips that no other part of the body covers.
+
+    If some are covered, also the surface without them.
+    """
+    shape, outer = surface.geometry.with_tree(), None
     counts, size = np.empty(len(shape.triangles), np.int64), spacing / _CHIPS
     _dice(shape.vertices, shape.triangles, size, np.empty((0, 9)), counts)
-    chips = np.empty((counts.sum(), 3, 3))
+    chips, whole = np.empty((counts.sum(), 3, 3)), shape.vertices[shape.triangles]
     _dice(shape.vertices, shape.triangles, size, chips.reshape(-1, 9), counts)
-    facing = _area_normals(shape.vertices[shape.triangles]) * surface.sides[:, None]
+    owners = np.repeat(np.arange(len(counts)), counts)
+    facing = _area_normals(whole) * surface.sides[:, None]
     lengths = np.linalg.norm(facing, axis=1, keepdims=True)
-    normals = np.repeat(facing / np.where(lengths > 0, lengths, 1.0), counts, axis=0)
+    normals = (facing / np.where(lengths > 0, lengths, 1.0))[owners]
     areas = np.linalg.norm(_area_normals(chips), axis=1) / 2
     keep = (areas > 0) & normals.any(axis=1)
     if shape.rule == ENCLOSED and len(shape.seeds) > 1:
-        keep &= ~are_inside(shape, chips.mean(axis=1) + _LIFT * spacing * normals)
-    return chips[keep], normals[keep], areas[keep]
+        buried = keep & are_inside(shape, chips.mean(axis=1) + _LIFT * spacing * normals)
+        if buried.any() and (keep & ~buried).any():
+            keep &= ~buried
+            cut = np.bincount(owners[buried], minlength=len(counts)) > 0
+            corners = np.concatenate([whole[~cut], chips[keep & cut[owners]]]).reshape(-1, 3)
+            outer = Mesh(corners, np.arange(len(corners)).reshape(-1, 3), Kind.SHEET)
+    return chips[keep], normals[keep], areas[keep], outer
 
 
 def _area_normals(corners: Floats) -> Floats:
@@ -140,12 +150,13 @@ def _patch_keys(grid: Grid, spacing: float, centres: Floats, normals: Floats) ->
     return keys
 
 
-def make_skin(geometry: Geometry, grid: Grid) -> Skin:
+def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Mesh | None]:
+    """Also the outer surface, for a body whose parts overlap."""
     shape, surface = geometry.shape, Surface(geometry)
     surface.refresh()
     area, size = triangle_areas(shape.vertices, shape.triangles).sum(), shape.state[SIZE]
     spacing = float(max(math.sqrt(area / _PATCHES), min(_CELLS * grid.cell, size / _ACROSS)))
-    chips, normals, areas = _outer_chips(surface, spacing)
+    chips, normals, areas, outer = _outer_chips(surface, spacing)
     keys = _patch_keys(grid, spacing, chips.mean(axis=1), normals)
     order = np.argsort(keys, kind="stable")
     chips, normals, areas = chips[order], normals[order], areas[order]
@@ -158,7 +169,7 @@ def make_skin(geometry: Geometry, grid: Grid) -> Skin:
     # A triangle's second moment is a twelfth of those of its corners and of their sum.
     terms = np.concatenate([offsets, offsets.sum(axis=1, keepdims=True)], axis=1)
     moments = shares[:, None, None] / 12 * (terms.transpose(0, 2, 1) @ terms)
-    return Skin(
+    skin = Skin(
         centres,
         normals / np.linalg.norm(normals, axis=1, keepdims=True),
         totals,
@@ -169,3 +180,4 @@ def make_skin(geometry: Geometry, grid: Grid) -> Skin:
         bool((surface.sides == TWO_SIDED).any()),
         spacing,
     )
+    return skin, outer

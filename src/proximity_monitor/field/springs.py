@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.grid import Floats32, Grid
-from proximity_monitor.field.piercing import depth_behind, joined, nearest_entry
+from proximity_monitor.field.piercing import TRUST, depth_behind, joined, nearest_entry
 from proximity_monitor.field.rows import ramp
 from proximity_monitor.field.skin import Skin
 from proximity_monitor.field.surface import TWO_SIDED, Sides
@@ -124,14 +124,14 @@ def _read(
 
 @inner
 def _back_through(
-    shape: Shape, entries: Floats, entry: int, point: Vec, stack: Stack
+    shape: Shape, entries: Floats, entry: int, point: Vec, guess: int, stack: Stack
 ) -> tuple[Reading, float]:
     """The depth under the surface that holds the entry, and how nearly that is straight above."""
     behind = depth_behind(entries, entry, point)
-    above = step(point, row_at(entries, entry, at.NORMAL), behind)
-    miss, nearest, triangle = nearest_point(shape, above, int64(0), stack)
-    back = sub(nearest, point)
-    return Reading(norm(back), unit(back), nearest, triangle), ramp(miss / behind, _BESIDE, _UNDER)
+    way = row_at(entries, entry, at.NORMAL)
+    miss, nearest, triangle = nearest_point(shape, step(point, way, behind), guess, stack)
+    back = Reading(dot(sub(nearest, point), way), way, nearest, triangle)
+    return back, ramp(miss / behind, _BESIDE, _UNDER)
 
 
 @inner
@@ -168,7 +168,7 @@ def patch_rows(
     to_grid: Floats,
     window: float,
     entries: Floats,
-    cleanness: float,
+    is_cut: bool,
 ) -> tuple[Floats, Floats]:
     """Rows for the patches that are in the tissue or within `window` of it, by the nearest way
     out; and rows for those that must go back through an entry."""
@@ -176,7 +176,7 @@ def patch_rows(
     size, stack = (len(skin.areas), at.COLUMNS), np.empty(MAX_STACK, np.uint32)
     rows, pierced, count, through = np.empty(size), np.empty(size), int64(0), int64(0)
     placed, in_grid = transform_of(pose), transform_of(to_grid)
-    known, read = ZERO, Reading(0.0, ZERO, ZERO, int64(0))
+    known, read, guess = ZERO, Reading(0.0, ZERO, ZERO, int64(0)), int64(0)
     for patch in range(len(skin.areas)):
         point, near = apply(placed, row(skin.centres, patch)), window + skin.radii[patch]
         entry = nearest_entry(entries, point)
@@ -186,9 +186,10 @@ def patch_rows(
         share = 0.0
         if entry >= 0:
             cosine = dot(read.way, row_at(entries, entry, at.NORMAL))
-            share = cleanness * ramp(cosine, _ALONG, _ASIDE)
-        if share and joined(grid, in_grid, point, row_at(entries, entry, at.PLACE)):
-            back, under = _back_through(shape, entries, entry, point, stack)
+            share = entries[entry, TRUST] * ramp(cosine, _ALONG, _ASIDE)
+        if share and (not is_cut or joined(grid, in_grid, point, row_at(entries, entry, at.PLACE))):
+            back, under = _back_through(shape, entries, entry, point, guess, stack)
+            guess = back.triangle
             share *= under
             if share:
                 _add_patch(pierced, through, shape, skin, patch, placed, back)
@@ -203,11 +204,11 @@ def patch_rows(
         rows[count, at.AREA] *= 1.0 - share
         rise = rows[count, at.RISE]
         if rise > _LEVEL * skin.spacing:
-            # Beside a sharp feature the plane promises a depth that is not there.
+            # Beside a sharp feature the plane promises a depth that is not there. But a tip
+            # that is only past the middle of the tissue, or through a sheet, has that depth.
             tip = _read(shape, sides, deepest, point, read, stack)
-            crossed = sides[tip.triangle] == TWO_SIDED and dot(tip.way, read.way) < -_ALONG
-            found = (-tip.depth if crossed and len(entries) else tip.depth) - read.depth
-            rows[count, at.RISE] = lesser(rise, greater(found, 0.0))
+            if not (len(entries) and dot(tip.way, read.way) < -_ALONG):
+                rows[count, at.RISE] = lesser(rise, greater(tip.depth - read.depth, 0.0))
         rows[count, at.SPREAD] = lesser(rows[count, at.SPREAD], rows[count, at.RISE])
         count += 1
     return rows[:count], pierced[:through]
