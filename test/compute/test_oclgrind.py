@@ -17,7 +17,9 @@ assert "Oclgrind" in field.device, field.device
 assert abs(field.sample([[0, 0, MM], [1, 1, 1]])[0] + MM) <= field.error
 for tissue in (sheet(20, cells=1), sheet(40, cells=18)):
     felt = field.wrench(tissue, pm.PenaltyLaw(1000), pose((0, 0, 1.5)))
-    assert abs(felt.force[2] - 0.5) < 0.1, felt.force
+    assert abs(felt.force[2] - 0.5) < 0.01, felt.force
+near = field.closest(sheet(20, cells=1), pose((0, 0, 2.4)), exact=False)
+assert near.status == pm.Status.APPROXIMATE and abs(near.distance - 0.4 * MM) < 0.1 * MM
 
 scene = pm.Scene()
 for name, x in (("a", 0), ("b", 3), ("c", 7)):

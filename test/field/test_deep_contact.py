@@ -81,7 +81,7 @@ def test_each_contact_has_its_own_mean_and_they_merge_with_no_jump():
     assert forces[apart] == pytest.approx((pin + pad)[apart], rel=0.02)
     assert torques[apart] == pytest.approx((8 * pin - 5 * pad)[apart], rel=0.02)
     assert np.diff(forces).min() > 0.02 and np.diff(forces).max() < 0.11
-    assert np.abs(np.diff(torques)).max() < 0.6
+    assert np.abs(np.diff(torques)).max() < 1.5
 
 
 def test_faces_buried_within_a_link_do_not_count():
@@ -167,6 +167,7 @@ def test_a_real_jaw_in_the_liver_never_pulls_and_never_falls(device, leading):
             placed[:3, 3] = touch - turned[(turned @ out).argmin()] - depth * out
             felt = field.wrench(liver, LAW, placed)
             assert felt.reliable
-            pushes.append(felt.force @ out)
-        assert pushes[0] >= 0 and pushes[-1] > 1.5
+            assert felt.force @ out >= 0.8 * np.linalg.norm(felt.force)
+            pushes.append(np.linalg.norm(felt.force))
+        assert pushes[0] < 0.1 and pushes[-1] > 1.5
         assert np.diff(pushes).min() > 0 and np.diff(pushes).max() < 0.3

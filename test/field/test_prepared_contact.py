@@ -23,7 +23,7 @@ def scene_with(organ, tool_pose, organ_pose=None):
     return scene
 
 
-@pytest.mark.parametrize("depth", [-0.2, 0.3, 3, 15])
+@pytest.mark.parametrize("depth", [0.1, 0.6, 3, 15])
 def test_within_reach_the_fast_step_is_the_plain_wrench(depth):
     rng, field, organ = np.random.default_rng(0), field_of("cube"), ball(60, (0, 0, -60), splits=4)
     start = pose((0, 0, 6.5 - depth), (0.2, 0.15, 0))

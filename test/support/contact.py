@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 import trimesh
+from support.shapes import MM, box, cube, joined, pose, rod
 
 import proximity_monitor as pm
-from support.shapes import MM, box, cube, joined, pose, rod
 
 _TOOLS = {
     "cube": lambda: cube(10),

@@ -44,10 +44,13 @@ _ON_SURFACE = 1e-9
 """Metres. Nearer than this, the way to the surface is mostly rounding."""
 _LEVEL = 0.02
 """A patch that rises by less of its width than this is not worth a second search."""
-_ALONG, _ASIDE = 0.8, 0.3
-"""Cosines between a patch's own way out and its entry's, over which the entry takes over."""
+_ALONG, _ASIDE, _ACROSS = 0.95, 0.7, 0.3
+"""Cosines between a patch's own way out and its entry's. From the first to the second the patch
+takes the entry's direction, and from there to the third its depth."""
 _UNDER, _BESIDE = 0.5, 1.0
 """The same for how far the surface is from straight above the patch, as a share of its depth."""
+_DEEP, _SHARED = 8.0, 0.15
+"""Past so many patches of depth, one search serves all within this share of the further depth."""
 
 
 class Reading(NamedTuple):
@@ -122,6 +125,17 @@ def _read(
     return Reading(depth, scale(sub(nearest, point), 1.0 / depth), nearest, triangle)
 
 
+@inline
+def _serves(read: Reading, known: Vec, point: Vec, spacing: float) -> bool:
+    return norm(sub(point, known)) < _SHARED * (read.depth - _DEEP * spacing)
+
+
+@inline
+def _carried(read: Reading, known: Vec, point: Vec) -> Reading:
+    depth = read.depth - dot(sub(point, known), read.way)
+    return Reading(depth, read.way, read.nearest, read.triangle)
+
+
 @inner
 def _back_through(
     shape: Shape, entries: Floats, entry: int, point: Vec, guess: int, stack: Stack
@@ -176,24 +190,28 @@ def patch_rows(
     size, stack = (len(skin.areas), at.COLUMNS), np.empty(MAX_STACK, np.uint32)
     rows, pierced, count, through = np.empty(size), np.empty(size), int64(0), int64(0)
     placed, in_grid = transform_of(pose), transform_of(to_grid)
-    known, read, guess = ZERO, Reading(0.0, ZERO, ZERO, int64(0)), int64(0)
+    known, last = ZERO, Reading(0.0, ZERO, ZERO, int64(0))
+    known_back, last_back, under = known, last, 0.0
     for patch in range(len(skin.areas)):
         point, near = apply(placed, row(skin.centres, patch)), window + skin.radii[patch]
         entry = nearest_entry(entries, point)
-        if entry < 0 and -read.depth - norm(sub(point, known)) > near:
+        if entry < 0 and -last.depth - norm(sub(point, known)) > near:
             continue
-        known, read = point, _read(shape, sides, point, known, read, stack)
-        share = 0.0
+        if not _serves(last, known, point, skin.spacing):
+            known, last = point, _read(shape, sides, point, known, last, stack)
+        read, share, deeper = _carried(last, known, point), 0.0, 0.0
         if entry >= 0:
             cosine = dot(read.way, row_at(entries, entry, at.NORMAL))
             share = entries[entry, TRUST] * ramp(cosine, _ALONG, _ASIDE)
+            deeper = ramp(cosine, _ASIDE, _ACROSS)
         if share and (not is_cut or joined(grid, in_grid, point, row_at(entries, entry, at.PLACE))):
-            back, under = _back_through(shape, entries, entry, point, guess, stack)
-            guess = back.triangle
-            share *= under
+            if not _serves(last_back, known_back, point, skin.spacing):
+                guess, known_back = last_back.triangle, point
+                last_back, under = _back_through(shape, entries, entry, point, guess, stack)
+            back, share = _carried(last_back, known_back, point), share * under
             if share:
                 _add_patch(pierced, through, shape, skin, patch, placed, back)
-                pierced[through, at.DEPTH] = read.depth + share * (back.depth - read.depth)
+                pierced[through, at.DEPTH] = read.depth + share * deeper * (back.depth - read.depth)
                 pierced[through, at.AREA] *= share
                 through += 1
         else:
@@ -203,11 +221,11 @@ def patch_rows(
         deepest = _add_patch(rows, count, shape, skin, patch, placed, read)
         rows[count, at.AREA] *= 1.0 - share
         rise = rows[count, at.RISE]
-        if rise > _LEVEL * skin.spacing:
+        if rise > _LEVEL * skin.spacing and read.depth < _DEEP * skin.spacing:
             # Beside a sharp feature the plane promises a depth that is not there. But a tip
             # that is only past the middle of the tissue, or through a sheet, has that depth.
-            tip = _read(shape, sides, deepest, point, read, stack)
-            if not (len(entries) and dot(tip.way, read.way) < -_ALONG):
+            tip = _read(shape, sides, deepest, known, last, stack)
+            if not (len(entries) and dot(tip.way, read.way) < -_ASIDE):
                 rows[count, at.RISE] = lesser(rise, greater(tip.depth - read.depth, 0.0))
         rows[count, at.SPREAD] = lesser(rows[count, at.SPREAD], rows[count, at.RISE])
         count += 1
