@@ -46,6 +46,8 @@ through the tool, and if it only pokes into it, as an edge or a spike does."""
 _FLAT, _ROUND = 0.75, 0.55
 """The mean squared cosine between a cut's normals and its entry's. It is a half for a vessel that
 runs through the tool, which then has pierced nothing."""
+_LONGER = 1.15, 1.45
+"""An entry fades while the way back through it grows so many times longer than another."""
 _CANDIDATES, _PROBES, _SHUFFLE = 16, 256, 1_000_003
 TRUST, _BEHIND = 6, 7
 """An entry's columns after PLACE and NORMAL: from 0 to 1, how cleanly it cuts through the tool;
@@ -173,10 +175,24 @@ def find_entries(
     return standing[:left], count > 0
 
 
-def way_to_surface(shape: Shape, centre: Floats) -> Floats:
-    """The one entry of a buried tool: the surface nearest to its centre. None for a free tool."""
-    if not are_inside(shape, centre[None])[0]:
-        return np.empty((0, _BEHIND))
-    (nearest,), _ = nearest_points(shape, centre[None])
-    way = (nearest - centre) / (np.linalg.norm(nearest - centre) or 1.0)
-    return np.array([[*nearest, *way, 1.0]])
+def when_sunk(
+    shape: Shape, entries: Floats, is_cut: bool, centres: Floats, middle: Floats
+) -> Floats:
+    """The entries, given that the surface nearest to a tool's `middle` is a way out as well.
+
+    For a buried tool it is the one entry. One that is nearly buried may have an end that pokes out
+    of a slope, and that cut is not to be trusted when this way is much shorter.
+    """
+    if (is_cut and not len(entries)) or not are_inside(shape, middle[None])[0]:
+        return entries
+    (nearest,), _ = nearest_points(shape, middle[None])
+    way = (nearest - middle) / (np.linalg.norm(nearest - middle) or 1.0)
+    if not is_cut:
+        return np.array([[*nearest, *way, 1.0]])
+    places, normals = (
+        np.vstack([entries[:, :TRUST], [*nearest, *way]]).reshape(-1, 2, 3).swapaxes(0, 1)
+    )
+    behind = (places * normals).sum(axis=1) - (centres @ normals.T).min(axis=0)
+    if behind[-1] > 0:
+        entries[:, TRUST] *= np.interp(behind[:-1] / behind[-1], _LONGER, (1.0, 0.0))
+    return entries

@@ -11,7 +11,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.loads import Numbers
-from proximity_monitor.field.piercing import RIM, find_entries, way_to_surface
+from proximity_monitor.field.piercing import RIM, find_entries, when_sunk
 from proximity_monitor.field.placement import Placement
 from proximity_monitor.field.samplers import Pieces
 from proximity_monitor.field.sampling import SPACING, Request
@@ -87,9 +87,9 @@ def prepare_springs(
     grid, pose, to_grid = placement.grid, placement.pose, placement.to_grid
     shape, sides = tissue.surface.geometry.with_tree(), tissue.surface.sides
     cut = piece_rows(shape, sides, placement.from_grid, *pieces)
-    entries, is_cut = find_entries(grid, to_grid, cut, placed(pose, skin.centres))
-    if not is_cut:
-        entries = way_to_surface(shape, placed(pose, skin.areas @ skin.centres / skin.areas.sum()))
+    centres = placed(pose, skin.centres)
+    entries, is_cut = find_entries(grid, to_grid, cut, centres)
+    entries = when_sunk(shape, entries, is_cut, centres, skin.areas @ centres / skin.areas.sum())
     window = request.window * grid.cell
     own, pierced = patch_rows(shape, sides, skin, grid, pose, to_grid, window, entries, is_cut)
     if tissue.depth is not None:
