@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
@@ -11,9 +10,10 @@ import collada
 import numpy as np
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.files.dae_arrays import keep_only_positions
 from proximity_monitor.files.markup import parse_xml
 from proximity_monitor.files.polygons import triangulate
-from proximity_monitor.files.surface import Surface, join_placed
+from proximity_monitor.files.surface import Surface, join_placed, numbers
 from proximity_monitor.files.text import decode
 from proximity_monitor.results import Floats
 
@@ -36,7 +36,9 @@ def read_dae(data: bytes) -> Surface:
     root = parse_xml(decode(data), "COLLADA")
     unit = _unit(root)
     _keep_only_geometry(root)
-    _guard_numbers(root)
+    for mesh in root.iter("mesh"):
+        keep_only_positions(mesh)
+    _mend_transforms(root)
     document = collada.Collada(io.BytesIO(tostring(root)))
     if document.scene is None and len(document.scenes) != 1:
         raise ProximityError("it names no scene, so nothing places its geometry")
@@ -86,27 +88,29 @@ def _keep_only_geometry(root: Element) -> None:
             raise ProximityError(f"{_UNSUPPORTED[element.tag]} (<{element.tag}>) cannot be read")
 
 
-def _guard_numbers(root: Element) -> None:
-    """pycollada turns NaN into 0, and may stop at the first list of indices or within it."""
+def _mend_transforms(root: Element) -> None:
+    """pycollada takes every axis to be of unit length, and misplaces a <lookat>."""
     for element in root.iter():
-        lists = element.findall("p")
-        if any(re.search(r"[^0-9\s]", item.text or "") for item in lists):
-            raise ProximityError(f"the indices of a <{element.tag}> must be whole numbers")
-        if element.tag in ("triangles", "polylist") and len(lists) > 1:
-            lists[0].text = " ".join(item.text or "" for item in lists)
-            element[:] = [child for child in element if child.tag != "p"] + lists[:1]
-    positions = {i.get("source") for i in root.iter("input") if i.get("semantic") == "POSITION"}
-    for source in root.iter("source"):
-        values = source.findtext("float_array") or ""
-        if f"#{source.get('id')}" in positions and re.search("[nN]", values):
-            raise ProximityError(f"{source.get('id')!r} is not finite (NaN or infinity)")
+        if element.tag not in ("rotate", "lookat"):
+            continue
+        values = numbers((element.text or "").split(), np.float64, f"<{element.tag}>")
+        if element.tag == "rotate":
+            length = np.linalg.norm(values[:3])
+            values = np.append(values[:3] / length, values[3:]) if length else np.eye(4)[0]
+        else:
+            eye, target, up = values.reshape(3, 3)
+            side = np.cross(up, back := eye - target)
+            axes = np.column_stack((side, np.cross(back, side), back))
+            element.tag, values = "matrix", np.eye(4)
+            values[:3, :3], values[:3, 3] = axes / np.linalg.norm(axes, axis=0), eye
+        element.text = " ".join(map(str, values.ravel().tolist()))
 
 
 def _surfaces(geometry: Any) -> Iterator[Surface]:
     """One surface for each array of vertices, which the primitives of a geometry share."""
     groups: dict[str, list[Surface]] = {}
     for primitive in geometry.primitives:
-        if isinstance(primitive, collada.lineset.LineSet) or primitive.vertex is None:
+        if primitive.vertex is None:
             continue
         vertices = np.array(primitive.vertex, dtype=np.float64)
         indices = np.array(primitive.vertex_index, dtype=np.int64).ravel()

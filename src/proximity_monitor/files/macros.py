@@ -33,6 +33,13 @@ def expand_xacro(file: Path, packages: Sequence[Path], arguments: Mapping[str, o
         mentioned.update(_ARGUMENT.findall(text))
         return minidom.parseString(text.strip("\ufeff \t\r\n\0"))
 
+    def includes(given: str, symbols: Any) -> list[str]:
+        # xacro takes a name with brackets for a pattern, and only warns if nothing matches.
+        name = xacro.abs_filename_spec(xacro.eval_text(given, symbols))
+        if Path(name).exists():
+            return [name]
+        return list(own_includes(given, symbols)) or ([] if Path(name).parent.is_dir() else [name])
+
     def find(package: str) -> str:
         try:
             return str(find_package(package, packages))
@@ -47,6 +54,7 @@ def expand_xacro(file: Path, packages: Sequence[Path], arguments: Mapping[str, o
     with _LIBRARY:
         own_parse, own_find = xacro.parse, substitution_args._eval_find
         xacro.parse, substitution_args._eval_find = parse, find
+        own_includes, xacro.get_include_files = xacro.get_include_files, includes
         try:
             expanded: str = xacro.process_file(str(file), mappings=mappings).documentElement.toxml()
         except ProximityError:
@@ -56,6 +64,7 @@ def expand_xacro(file: Path, packages: Sequence[Path], arguments: Mapping[str, o
             raise ProximityError(f"cannot expand it as xacro: {cause:.400}") from error
         finally:
             xacro.parse, substitution_args._eval_find = own_parse, own_find
+            xacro.get_include_files = own_includes
     if unused := arguments.keys() - mentioned:
         raise unknown_name("xacro argument", min(unused), sorted(mentioned))
     return expanded

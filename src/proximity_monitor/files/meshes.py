@@ -12,13 +12,13 @@ from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Indices, Kind
 
-_READERS = {
+READERS = {
     "dae": "dae",
-    "glb": "exchange",
+    "glb": "glb",
     "msh": "gmsh",
     "obj": "obj",
     "off": "obj",
-    "ply": "exchange",
+    "ply": "ply",
     "stl": "stl",
     "vtk": "vtk",
     "vtp": "vtk_xml",
@@ -70,11 +70,11 @@ def read_surface(file: Path, segment: int | str | None = None) -> Surface:
     if extension == "stl":
         check_stl_size(file)
     data = read_bytes(file)
-    check_choice("mesh format", extension, [*_READERS, *_LABEL_MAPS])
+    check_choice("mesh format", extension, [*READERS, *_LABEL_MAPS])
     labelled = extension in _LABEL_MAPS
     if segment is not None and not labelled:
         raise ProximityError(f"segment is {segment!r}, but only a label map has segments")
-    module = import_module(f"{__package__}.{'labels' if labelled else _READERS[extension]}")
+    module = import_module(f"{__package__}.{'labels' if labelled else READERS[extension]}")
     reader = getattr(module, f"read_{extension}")
     with reading(extension):
         surface: Surface = reader(data, segment) if labelled else reader(data)

@@ -15,17 +15,20 @@ from proximity_monitor.limits import check_mesh_size
 def read_obj(data: bytes) -> Surface:
     """Every face of every object and group."""
     check_mesh_size(data.count(b"\nv "), data.count(b"\nf "))
+    text = decode(data).removesuffix("\0")
+    if "\0" in text:
+        raise ProximityError("it holds null bytes, so it is not text or was not written in full")
     points: list[list[str]] = []
     corners: list[str] = []
     sizes, points_before, comments = [], [], []
-    for line in re.sub(r"\\\r?\n(?=[ \t]*[-+.\d])", " ", decode(data)).splitlines():
+    for line in re.sub(r"\\\r?\n(?=[ \t]*[-+.\d])", " ", text).splitlines():
         content, _, comment = line.partition("#")
         keyword, *words = content.split() or [""]
-        if keyword in ("v", "f") and len(words) < 3:
+        if keyword in ("v", "f", "fo") and len(words) < 3:
             raise ProximityError(f"a line has fewer than 3 numbers: {line!r:.80}")
         if keyword == "v":
             points.append(words[:3])
-        elif keyword == "f":
+        elif keyword in ("f", "fo"):
             corners += [word.partition("/")[0] for word in words]
             sizes.append(len(words))
             points_before.append(len(points))

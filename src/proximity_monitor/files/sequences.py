@@ -6,9 +6,8 @@ from glob import glob
 from pathlib import Path
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.files.meshes import _READERS
+from proximity_monitor.files.meshes import READERS
 
-_FORMATS = {*_READERS}
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 
@@ -19,7 +18,7 @@ def find_files(source: str) -> list[Path]:
         found = [
             file
             for file in path.glob("[!.]*")
-            if file.suffix.lower().lstrip(".") in _FORMATS and file.is_file()
+            if file.suffix.lower().lstrip(".") in READERS and file.is_file()
         ]
     elif path.exists() or not set("*?[") & set(source):
         return [path]

@@ -15,7 +15,7 @@ from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats
 
 _HEADER = 84
-_VERTEX = re.compile(r"\svertex[ \t]+([-+.\dni]\S*)[ \t]+(\S+)[ \t]+(\S+)")
+_VERTEX = re.compile(r"\svertex[ \t]+((?:[-+.\d]|nan|inf)\S*)[ \t]+(\S+)[ \t]+(\S+)")
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
@@ -37,11 +37,16 @@ def _binary_count(start: bytes, length: int) -> int | None:
 
 def read_stl(data: bytes) -> Surface:
     """STL has no indices, so corners at exactly the same place become one vertex."""
-    if (count := _binary_count(data, len(data))) is not None:
+    count = _binary_count(data, len(data))
+    if count is None:  # Some writers fill the last block with zeros.
+        end = _HEADER + int.from_bytes(data[_HEADER - 4 : _HEADER], "little") * _FACET.itemsize
+        count = None if end > len(data) or data[end:].strip(b"\0") else _binary_count(data, end)
+    if count is not None:
+        check_mesh_size(triangles=count)
         facets = np.frombuffer(data, _FACET, count, _HEADER)
         corners, comment = facets["corners"].astype(np.float64), decode(data[: _HEADER - 4])
     else:
-        text = decode(data).strip()
+        text = decode(data).rstrip("\0").strip()
         if text[:5].lower() != "solid" or "\0" in text:
             raise ProximityError(
                 "it is not text STL, and as binary STL it is cut short or its count is wrong"

@@ -28,6 +28,8 @@ _ATTRIBUTES = ("POINT_DATA", "CELL_DATA")
 _HEADER = re.compile(
     rb"\s*# *vtk DataFile Version[^\n]*\n([^\n]*)\n\s*(ASCII|BINARY)\s+DATASET\s+(\w+)", re.I
 )
+_SPACE_FIELD = re.compile(rb"\nSPACE 1 1 string[ \r]*\n\xc3?(RAS|LPS)\s")
+"""Where 3D Slicer's mark is left once another program has saved the file."""
 _WORD = re.compile(rb"\s*(\S{0,80})")
 _NEXT_SECTION = re.compile(
     rb"\n[ \t]*(?:(?:POINTS[ \t]+\d+|CONNECTIVITY)[ \t]+[a-z]\w+\s|(?:POINT|CELL)_DATA[ \t]+\d"
@@ -95,7 +97,8 @@ def _read(data: bytes) -> tuple[str, str | None, dict[str, Any]]:
             sections[keyword] = cursor.array(cursor.count(keyword), "INT", np.int64, keyword)
         else:
             sections[keyword] = _cells(cursor, keyword)
-    return dataset, marked_space(title), sections
+    field = _SPACE_FIELD.search(data)
+    return dataset, marked_space(title) or (field[1].decode() if field else None), sections
 
 
 class _Cursor:
