@@ -15,8 +15,10 @@ from support.workbench import HAND_GAP, URDF, cube
 
 from proximity_monitor.check import pace
 from proximity_monitor.check.findings import Findings
+from proximity_monitor.check.slips import slipped_joints
 from proximity_monitor.cli.main import main
 from proximity_monitor.config.reader import parse_settings
+from proximity_monitor.monitor.inputs import Inputs
 
 SHORT_ARM = URDF.replace('lower="-1" upper="1"', 'lower="0" upper="0.2"')
 """Its hand gets to x = 0.255 and, turned back, to x = -0.055."""
@@ -151,6 +153,55 @@ def test_an_attached_tool_gives_a_link_its_geometry(check, tmp_path):
     assert check(urdf=SHORT_ARM.replace(FINGER, ""), tools=tools)[0] == 0
 
 
+def test_one_bare_jaw_beside_a_real_one_that_mimics_it(check):
+    jaws = "".join(
+        f'<link name="{name}">{shape}</link><joint name="{name}" type="continuous">'
+        f'<parent link="hand"/><child link="{name}"/>{mimic}</joint>'
+        for name, shape, mimic in (
+            ("left", "", ""),
+            ("right", FINGER, '<mimic joint="left" multiplier="-1"/>'),
+        )
+    )
+    result = check(urdf=SHORT_ARM.replace("</robot>", f"{jaws}</robot>"))
+    assert only_fault(result).startswith("arm/left: joint 'left' moves it")
+
+
+def test_a_shapes_origin_in_millimetres(check):
+    moved = FINGER.replace("<geometry>", '<origin xyz="0 0 45"/><geometry>')
+    assert "45 m from the frame of link" in only_fault(check(urdf=SHORT_ARM.replace(FINGER, moved)))
+
+
+@pytest.mark.parametrize(
+    ("grip", "cause"),
+    [({"parent": "hand", "xyz": [0, 0, 150]}, "in millimetres"), ({}, "does not move with")],
+)
+def test_a_tool_that_is_not_where_its_link_is(check, tmp_path, grip, cause):
+    write_cube(tmp_path / "tip.stl", 5, (0, 0, 0))
+    tools = {"tip": {"file": "tip.stl", "units": "mm", "attached_to": "arm/hand", "frame": "grip"}}
+    assert cause in only_fault(check(tools=tools, static_transforms={"base": {}, "grip": grip}))
+
+
+def test_a_second_arms_base_in_millimetres(check):
+    robots = {n: {"urdf": "arm.urdf", "joint_topics": n, "base_frame": f"at_{n}"} for n in "ab"}
+    result = check(robots=robots, static_transforms={"at_a": {}, "at_b": {"xyz": [0, 300, 0]}})
+    assert only_fault(result).startswith("b: it reaches no structure")
+
+
+def test_degrees_and_millimetres_in_the_settings(check):
+    assert "degrees" in only_fault(check(static_transforms={"base": {"rpy": [180, 0, 0]}}))
+    assert "never reached" in only_fault(check(organ={"stop_distance": -3}))
+
+
+@pytest.mark.parametrize(("value", "doubts"), [(0.1, 0), (0.5, 0), (120.0, 2)])
+def test_a_joint_that_is_sent_in_millimetres(tmp_path, value, doubts):
+    (tmp_path / "arm.urdf").write_text(SHORT_ARM)
+    robots = {"arm": {"urdf": "arm.urdf", "joint_topics": "js"}}
+    arm = Inputs(parse_settings({"robots": robots}, tmp_path)).robots["arm"]
+    sliding = {joint.name for joint in arm.robot.joints if joint.limits == (0, 0.2)}
+    arm.joints.add(1.0, arm.joints.names, [value * (n in sliding) for n in arm.joints.names])
+    assert ["sent in millimetres" in each.text for each in slipped_joints(arm)] == [True] * doubts
+
+
 def test_a_tip_far_beyond_all_geometry(check):
     tip = """<link name="tip"/><joint name="t" type="fixed">
       <parent link="hand"/><child link="tip"/><origin xyz="0.155 0 0"/></joint></robot>"""
@@ -256,6 +307,7 @@ def test_it_needs_no_ros(check, tmp_path):
     script = f"""
 import sys
 sys.modules["rclpy"] = None
+from proximity_monitor.check.slips import slipped_joints
 from proximity_monitor.cli.main import main
 words = ["check", {str(tmp_path / "monitor.yaml")!r}, "--picture", {str(tmp_path / "b.html")!r}]
 assert (main(words), main([*words, "--live"])) == (0, 2)

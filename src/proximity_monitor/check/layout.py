@@ -6,11 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from proximity_monitor.check.findings import Findings, Table
-from proximity_monitor.monitor.doubts import Doubt, length, misplacement, reach_of
+from proximity_monitor.monitor.doubts import Doubt, length, misplacement, reach_of, size_doubts
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import anatomy_pairs
 from proximity_monitor.monitor.reach import Box
 from proximity_monitor.monitor.reports import PairReport, Report
+from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import Source
 
 Island = Callable[[Source], str]
@@ -21,6 +22,8 @@ _SEARCH_SLACK = 0.02
 _ONE_SPOT = 0.001
 _ROOM = 10.0
 """Metres that a tool in someone's hand may be from a structure."""
+_ADRIFT, _LOST = 1.0, 5.0
+"""Metres from a link's frame to its geometry, or to a tool that it holds."""
 
 
 class Layout:
@@ -31,6 +34,8 @@ class Layout:
         self._sources = {source.name: source for source in inputs.sources}
         self._pairs = [pair for pair in report.pairs if self._is_meaningful(pair)]
         self._reaches = {name: reach_of(inputs, robot) for name, robot in inputs.robots.items()}
+        self._gaps: dict[str, list[float | None]] = {name: [] for name in inputs.robots}
+        """From each robot to each structure that was placed."""
         self.at_work: dict[str, list[float]] = {}
         """For each robot that can get to a structure, joint values that take it there."""
 
@@ -38,6 +43,8 @@ class Layout:
         rows = [self._structure(name, findings) for name in self._inputs.structures]
         columns = "Structure", "Frame", "Stop", "Slow", f"Nearest {self._when}", "Reached by"
         findings.tables.append(Table("Anatomy", columns, rows))
+        findings.add(self._idle_robots())
+        findings.add(self._adrift())
         findings.add(self._twin_robots())
         findings.add(self._unwatched())
         findings.add(self._contacts())
@@ -61,6 +68,8 @@ class Layout:
         movers, box = self._inputs.settings.movers, Box.around(source.bodies[0])
         limit = self._inputs.settings.anatomy[source.name].slow_distance + _SEARCH_SLACK
         gaps = {name: self._gap(name, source, box, limit) for name in movers}
+        for name, found in self._gaps.items():
+            found.append(gaps[name])
         known = [gap for gap in gaps.values() if gap is not None]
         if reaching := [name for name, gap in gaps.items() if gap is not None and gap <= limit]:
             return ", ".join(reaching)
@@ -90,6 +99,28 @@ class Layout:
         if gap <= keep_within:
             self.at_work.setdefault(mover, joints.tolist())
         return gap
+
+    def _idle_robots(self) -> Iterator[Doubt]:
+        """One arm that is misplaced leaves every structure within the reach of another."""
+        for name, gaps in self._gaps.items():
+            known = [gap for gap in gaps if gap is not None]
+            judged = len(known) == len(self._inputs.structures)
+            if judged and self.at_work and name not in self.at_work:
+                text = f"it reaches no structure, by about {length(min(known))}"
+                yield Doubt(name, f"{text}; its base may be misplaced", min(known) > _ROOM)
+
+    def _adrift(self) -> Iterator[Doubt]:
+        for source in self._sources.values():
+            for body in source.bodies if source.report.known else ():
+                owner, link = body.carrier or (None, "")
+                if not isinstance(owner, RobotSource) or link not in owner.link_poses:
+                    continue
+                if not owner.report.known or self._island(owner) != self._island(source):
+                    continue
+                gap = float(Box.around(body).gaps(owner.link_poses[link][:3, 3]))
+                if gap > _ADRIFT and next(size_doubts(source), None) is None:
+                    text = f"it is {length(gap)} from the frame of link {link!r}"
+                    yield Doubt(body.name, f"{text}; its offset may be in millimetres", gap > _LOST)
 
     def _twin_robots(self) -> Iterator[Doubt]:
         for a, b in combinations(self._inputs.robots.values(), 2):

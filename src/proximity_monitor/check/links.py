@@ -11,7 +11,7 @@ from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.results import Floats
 from proximity_monitor.robot.kinematics import Robot
 from proximity_monitor.robot.neighbours import rigid_parts
-from proximity_monitor.robot.tree import Motion
+from proximity_monitor.robot.tree import Joint, Motion
 
 _PLACEHOLDER = 0.00101
 """Metres. Geometry no larger than this only marks a frame."""
@@ -54,7 +54,8 @@ def unseen_parts(inputs: Inputs, source: RobotSource) -> Iterator[Doubt]:
         if not below[link]:
             # The dVRK's `jaw` turns a bare frame, and the two real jaws mimic it.
             followers = [j for j in moving if j.driver == joint.name and j is not joint]
-            if not any(follower.child in seen for follower in followers):
+            real = [follower for follower in followers if follower.child in seen]
+            if not real or (len(real) == 1 and _is_twin(real[0], joint, parts)):
                 unseen = f"joint {joint.name!r} moves it, but it has no geometry"
                 yield Doubt(name, f"{unseen}, so it could touch anything unseen: {_CURE}", True)
         for after in below[link]:
@@ -73,6 +74,30 @@ def unseen_parts(inputs: Inputs, source: RobotSource) -> Iterator[Doubt]:
         if is_tip and carried and (away := gap(poses[link][None, :3, 3])) > _UNCOVERED:
             beyond = f"it is {length(away)} beyond all geometry"
             yield Doubt(f"{source.name}/{link}", f"{beyond}; if it is an instrument's tip, {_CURE}")
+
+
+def tools_left_behind(inputs: Inputs) -> Iterator[Doubt]:
+    """Files that are attached to a moving link, but given a frame that stands still."""
+    settings = inputs.settings
+    parents = {each.child: each.parent for each in settings.static_transforms.values()}
+    for name, tool in settings.tools.items():
+        if not (tool.file and tool.attached_to and (frame := tool.frame)):
+            continue
+        owner, _, link = tool.attached_to.partition("/")
+        if (robot := inputs.robots[owner].robot) is None:
+            continue
+        while frame in parents:
+            frame = parents[frame]
+        chain = robot.chain(link)
+        moves = any(j.child in chain and j.motion is not Motion.FIXED for j in robot.joints)
+        if moves and frame in (settings.world_frame, robot.root_link) and frame != link:
+            still = f"its frame {tool.frame!r} does not move with {tool.attached_to}"
+            yield Doubt(name, f"{still}: leave the frame out, or hang it from that link", True)
+
+
+def _is_twin(follower: Joint, leader: Joint, parts: dict[str, str]) -> bool:
+    """Whether it is the other one of two jaws."""
+    return abs(follower.multiplier) == 1 and parts[follower.parent] == parts[leader.parent]
 
 
 def _is_real(box: Box) -> bool:

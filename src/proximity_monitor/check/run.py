@@ -6,10 +6,11 @@ from pathlib import Path
 from proximity_monitor.check.bodies import body_table, open_meshes
 from proximity_monitor.check.findings import Findings
 from proximity_monitor.check.layout import Layout
-from proximity_monitor.check.links import unseen_parts
+from proximity_monitor.check.links import tools_left_behind, unseen_parts
 from proximity_monitor.check.live import Listening, listen, need_ros
 from proximity_monitor.check.pace import judge_pace, rehearse
 from proximity_monitor.check.rehearsal import Rehearsal
+from proximity_monitor.check.slips import slipped_joints, slipped_settings
 from proximity_monitor.compute.opencl import describe_device
 from proximity_monitor.config.reader import load_config
 from proximity_monitor.errors import naming
@@ -40,8 +41,10 @@ def check(config: Path, live: Listening | None = None) -> Findings:
     # A wrong size comes first, since it explains much of the rest.
     for source in inputs.sources:
         findings.add(size_doubts(source))
+    findings.add(slipped_settings(settings))
     for robot in inputs.robots.values():
-        findings.add(unseen_parts(inputs, robot))
+        findings.add([*slipped_joints(robot), *unseen_parts(inputs, robot)])
+    findings.add(tools_left_behind(inputs))
     findings.add([*space_doubts(inputs), *placing, *open_meshes(inputs)])
     return findings
 
