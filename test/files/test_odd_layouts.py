@@ -3,6 +3,7 @@
 import json
 import struct
 
+import nibabel
 import numpy as np
 import pytest
 import trimesh
@@ -116,6 +117,13 @@ def test_a_space_in_the_field_data_of_legacy_vtk(tmp_path):
         f"SPACE 1 1 string\nLPS\n\nPOINTS 4 float\n{POINTS}POLYGONS 1 4\n3 0 1 2\n"
     )
     assert load(tmp_path / "a.vtk", text, space="RAS").bounds[0].tolist() == [-1, -1, 0]
+
+
+def test_a_mask_that_was_stored_scaled(tmp_path):
+    image = nibabel.Nifti1Image(np.pad(np.ones((1, 2, 3)), 1), np.eye(4), dtype="u1")
+    nibabel.save(image, path := tmp_path / "mask.nii")
+    assert nibabel.load(path).get_fdata().max() != 1
+    assert as_trimesh(load_mesh(path, "m", segment=1)).volume == pytest.approx(6)
 
 
 def test_no_xacro_include_is_lost_to_a_pattern(tmp_path):

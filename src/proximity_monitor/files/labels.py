@@ -30,6 +30,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 _UNIT_NAMES = {"meter": "m", "millimeter": "mm", "millimeters": "mm", "micron": "um"}
 _MOST_LISTED = 20
+_ROUNDING = 1e-3
 
 
 class _Segment(NamedTuple):
@@ -149,9 +150,11 @@ def _choose(
     if not segments:
         if len(layers) > 1:
             raise ProximityError(f"it holds {len(layers)} volumes, and names no segments")
+        if layers.dtype.kind == "f":  # Labels that were stored scaled come back a little off.
+            stored, layers = layers, np.round(layers)
+            if not (np.abs(stored - layers) <= _ROUNDING).all():
+                raise ProximityError("it is not a label map: its values are not whole numbers")
         values = np.unique(layers[layers != 0])
-        if not (np.isfinite(values) & (values == np.round(values))).all():
-            raise ProximityError("it is not a label map: its values are not whole numbers")
         segments = [_Segment(str(int(value)), 0, int(value)) for value in values]
     if not segments:
         raise ProximityError("no voxel is labelled")
