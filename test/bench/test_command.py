@@ -1,7 +1,10 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from support.liver_case import SHARED, load_liver_case
+from support.ros import START, require_ros
 
 from proximity_monitor.bench.case import load_case
 from proximity_monitor.bench.peers import FclBody
@@ -45,3 +48,13 @@ def test_a_case_file_is_read_as_the_tests_read_it():
 def test_bad_arguments(arguments, cause, capsys):
     assert main(["bench", *arguments]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("workload", "scale", "rows"), [("live", "0.02", 1), ("soak", "0.002", 10)])
+def test_the_nodes_state_agrees_with_the_library(tmp_path, workload, scale, rows):
+    require_ros()
+    command = [sys.executable, "-m", "proximity_monitor", "bench", workload, "--scale", scale]
+    subprocess.run([*command, "--json", tmp_path / "out.json"], check=True, timeout=START)
+    results = json.loads((tmp_path / "out.json").read_text())["results"]
+    assert len(results) == rows
+    assert all(0 < row["details"]["median (ms)"] <= 1e3 * row["ours"] for row in results)

@@ -139,3 +139,15 @@ def test_no_xacro_include_is_lost_to_a_pattern(tmp_path):
     file.write_text(arm.replace("tool.xacro", "$(find absent)/*.xacro"))
     with pytest.raises(ProximityError, match="package absent"):
         load_robot(file)
+
+
+def test_vtk_faces_that_follow_the_attributes_are_not_dropped(tmp_path):
+    path = tmp_path / "late.vtk"
+    path.write_text(
+        "# vtk DataFile Version 3.0\nlate\nASCII\nDATASET POLYDATA\n"
+        "POINTS 4 float\n0 0 0 1 0 0 0 1 0 0 0 1\nPOLYGONS 1 4\n3 0 1 2\n"
+        "POINT_DATA 4\nSCALARS s float\nLOOKUP_TABLE default\n1 2 3 4\n"
+        "TRIANGLE_STRIPS 1 4\n3 0 1 3\n"
+    )
+    with pytest.raises(ValueError, match="TRIANGLE_STRIPS come after"):
+        load_mesh(path, units="m")

@@ -121,7 +121,7 @@ def test_an_arm_that_folds_onto_itself_has_one_row_for_both_ends(tmp_path):
     assert (pair.jacobian, pair.jacobian_b) == (approx([0, 0, 0, 1]), [])
 
 
-@pytest.mark.parametrize(("rates", "speed"), [([2, 0, 0, 0], 0.2), ([2, 0, 0, -0.5], 0.5)])
+@pytest.mark.parametrize(("rates", "speed"), [([2, 0, 0, 0], 0.02), ([2, 0, 0, -0.5], 0.5)])
 def test_only_relative_speed_counts_between_an_arms_own_links(tmp_path, rates, speed):
     bench = chain(tmp_path, arm={"self_slow_distance": 0.005})
     now = bench.run(0, lift=0).stamp + 1

@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from proximity_monitor import __version__
@@ -13,6 +14,7 @@ from proximity_monitor.bench.case import built_in_case, load_case
 from proximity_monitor.bench.cloth import cloth
 from proximity_monitor.bench.field_build import field_build
 from proximity_monitor.bench.haptics import haptics
+from proximity_monitor.bench.live import live, soak
 from proximity_monitor.bench.nbody import breaking, crowd, scaling
 from proximity_monitor.bench.pair import pair, rigid
 from proximity_monitor.bench.procedure import procedure
@@ -42,8 +44,11 @@ def run_benchmark(
         "cloth": lambda scale: cloth(scale, data),
         "field": field_build,
         "tetrahedra": tetrahedra,
-        "haptics": lambda scale: haptics(scale, given or built_in_case(41)),
     }
+    # These start the nodes, so they need ROS, and run only when they are named.
+    usual = list(workloads)
+    for name, workload in (("haptics", haptics), ("live", live), ("soak", soak)):
+        workloads[name] = partial(workload, case=given or built_in_case(41))
     for name in names:
         check_choice("workload", name, workloads)
     if output and not os.access(output.parent, os.W_OK):
@@ -51,8 +56,7 @@ def run_benchmark(
     print(f"{_machine()}\nThe first run compiles kernels, which is not timed.\n", flush=True)
     print(_LINE.format("workload", "ours", "peer", "ratio", "target", "answers"))
     rows = []
-    # That one starts the nodes, and needs ROS.
-    for name in names or [name for name in workloads if name != "haptics"]:
+    for name in names or usual:
         for row in workloads[name](scale):
             rows.append(row)
             print(_describe(row), flush=True)

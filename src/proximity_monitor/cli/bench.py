@@ -17,7 +17,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         nargs="*",
         metavar="WORKLOAD",
         help="pair, procedure, rigid, crowd, breaking, folds, scaling, cloth, field or "
-        "tetrahedra (default: all of those), or haptics, which runs the nodes",
+        "tetrahedra (default: all of those), or haptics, live or soak, which run the nodes",
     )
     parser.add_argument(
         "--scale", type=float, default=1.0, help="multiply the generated workloads' sizes by this"

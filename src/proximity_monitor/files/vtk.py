@@ -30,6 +30,7 @@ _HEADER = re.compile(
 )
 _SPACE_FIELD = re.compile(rb"\nSPACE 1 1 string[ \r]*\n\xc3?(RAS|LPS)\s")
 """Where 3D Slicer's mark is left once another program has saved the file."""
+_LATE_SHAPE = re.compile(rb"\n[ \t]*(POLYGONS|TRIANGLE_STRIPS)[ \t]+\d+[ \t]+\d+[ \t\r]*\n", re.I)
 _WORD = re.compile(rb"\s*(\S{0,80})")
 _NEXT_SECTION = re.compile(
     rb"\n[ \t]*(?:(?:POINTS[ \t]+\d+|CONNECTIVITY)[ \t]+[a-z]\w+\s|(?:POINT|CELL)_DATA[ \t]+\d"
@@ -97,25 +98,28 @@ def _read(data: bytes) -> tuple[str, str | None, dict[str, Any]]:
             sections[keyword] = cursor.array(cursor.count(keyword), "INT", np.int64, keyword)
         else:
             sections[keyword] = _cells(cursor, keyword)
+    # Nothing after the attributes is read, and to drop part of the shape would give false room.
+    if keyword and (late := _LATE_SHAPE.search(data, cursor.at)):
+        raise ProximityError(f"its {late[1].decode().upper()} come after its {keyword}")
     field = _SPACE_FIELD.search(data)
     return dataset, marked_space(title) or (field[1].decode() if field else None), sections
 
 
 class _Cursor:
     def __init__(self, data: bytes, at: int, binary: bool) -> None:
-        self._data, self._at, self._binary = data, at, binary
+        self._data, self.at, self._binary = data, at, binary
 
     def word(self) -> str:
-        match = _WORD.match(self._data, self._at)
-        self._at = match.end() if match else len(self._data)
+        match = _WORD.match(self._data, self.at)
+        self.at = match.end() if match else len(self._data)
         return match[1].decode("latin-1").upper() if match else ""
 
     def takes(self, keyword: str) -> bool:
         """Step over `keyword` if it comes next."""
-        at = self._at
+        at = self.at
         found = self.word() == keyword
         if not found:
-            self._at = at
+            self.at = at
         return found
 
     def count(self, what: str) -> int:
@@ -125,8 +129,8 @@ class _Cursor:
         return int(word)
 
     def skip_section(self) -> None:
-        match = _NEXT_SECTION.search(self._data, self._at)
-        self._at = match.start() if match else len(self._data)
+        match = _NEXT_SECTION.search(self._data, self.at)
+        self.at = match.start() if match else len(self._data)
 
     def array(
         self, count: int, stored: str, dtype: type[np.float64 | np.int64], what: str
@@ -135,15 +139,15 @@ class _Cursor:
             raise ProximityError(f"{what} cannot be of type {stored.lower()!a:.40}")
         too_short = ProximityError(f"the file is cut short: {what} needs {count} numbers")
         if self._binary:
-            start = self._data.find(b"\n", self._at) + 1 or len(self._data)
-            self._at = start + count * np.dtype(_TYPES[stored]).itemsize
-            if self._at > len(self._data):
+            start = self._data.find(b"\n", self.at) + 1 or len(self._data)
+            self.at = start + count * np.dtype(_TYPES[stored]).itemsize
+            if self.at > len(self._data):
                 raise too_short
             return np.frombuffer(self._data, _TYPES[stored], count, start).astype(dtype)
-        words = self._data[self._at :].split(None, count)
+        words = self._data[self.at :].split(None, count)
         if len(words) < count:
             raise too_short
-        self._at = len(self._data) - (len(words.pop()) if len(words) > count else 0)
+        self.at = len(self._data) - (len(words.pop()) if len(words) > count else 0)
         return numbers(words, dtype, what)
 
 
