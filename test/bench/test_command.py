@@ -50,7 +50,9 @@ def test_bad_arguments(arguments, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("workload", "scale", "rows"), [("live", "0.02", 1), ("soak", "0.002", 10)])
+@pytest.mark.parametrize(
+    ("workload", "scale", "rows"), [("live", "0.02", 1), ("soak", "0.002", 10)]
+)
 def test_the_nodes_state_agrees_with_the_library(tmp_path, workload, scale, rows):
     require_ros()
     command = [sys.executable, "-m", "proximity_monitor", "bench", workload, "--scale", scale]

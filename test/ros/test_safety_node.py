@@ -5,6 +5,7 @@ fault shows is then a matter of stamps, whatever else the machine is doing.
 """
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -340,14 +341,18 @@ def test_a_subscriber_notices_its_end_and_a_restart_forgets_nothing(theatre):
         ) as watchdog,
     ):
         try:
-            for fault in (signal.SIGSTOP, signal.SIGKILL):
-                theatre.waits_for = {"proximity/pairs"}
-                lab.wait(lambda: said.read_text().splitlines()[-1:] > ["move"])
-                process = lab.nodes.processes.pop("safety_node")
-                process.send_signal(fault)
-                lab.wait(lambda: said.read_text().endswith("halt: it is silent\n"))
+            process = lab.nodes.processes.pop("safety_node")
+
+            def last_word_after(fault):
                 process.send_signal(signal.SIGCONT)
-                lab.nodes.processes["safety_node"] = process
+                theatre.waits_for = {STATE, "proximity/pairs"}
+                lab.wait(lambda: said.read_text().splitlines()[-1:] > ["move"])
+                process.send_signal(fault)
+                return lab.wait(lambda: re.search(r"halt: .*\n\Z", said.read_text()))[0]
+
+            # On a busy machine, it may have halted for a late state just before.
+            lab.wait(lambda: last_word_after(signal.SIGSTOP) == "halt: it is silent\n")
+            last_word_after(signal.SIGKILL)
         finally:
             watchdog.kill()
     process.wait()

@@ -1,33 +1,27 @@
 """From a pose to its force through the real nodes, beside two nodes that only relay."""
 
 import math
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import yaml
 
 from proximity_monitor.bench.case import Case
 from proximity_monitor.bench.press import RATE, ROBOT, STREAM_RATE, TISSUE, Press
 from proximity_monitor.bench.timing import Row, largest_difference
-from proximity_monitor.demo import isolation
+from proximity_monitor.demo.staging import START_UP_LIMIT, Staging, staging
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import Floats
-from proximity_monitor.ros.launcher import NodeProcesses, why_no_ros
+from proximity_monitor.ros.launcher import why_no_ros
 
 if TYPE_CHECKING:
     from proximity_monitor.ros.stopwatch import Stopwatch
 
 _SECONDS = 10.0
-_PATIENCE = 600.0
-"""Seconds for a start, which may have to compile the kernels."""
 
 
 def haptics(scale: float, case: Case) -> Iterator[Row]:
@@ -45,15 +39,14 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
     # Nothing is to soften or cap the force, so that it can be compared with the library's.
     output |= {"device_damping": 1e6, "max_force": 1e3, "ramp_time": 0.05, "timeout": 0.4}
     parameters = press.parameters(stopwatch.JOINTS) | {"force_outputs": {"hand": output}}
-    isolation.confine(os.environ)
-    namespace = isolation.new_namespace()
-    remappings = isolation.remappings(namespace)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="proximity_bench_")))
-        os.environ["ROS_LOG_DIR"] = str(folder)
-        watch = stopwatch.Stopwatch(namespace, remappings, case.robot.joint_names)
-        loop = _Loop(stack.enter_context(closing(watch)), press, folder / "nodes.txt", seconds / 10)
-        arguments = ["--ros-args", "-r", f"__ns:={namespace}", *remappings]
+    with (
+        staging() as stage,
+        closing(
+            stopwatch.Stopwatch(stage.namespace, stage.remappings, case.robot.joint_names)
+        ) as watch,
+    ):
+        loop = _Loop(watch, press, stage, seconds / 10)
+        arguments = ["--ros-args", "-r", f"__ns:={stage.namespace}", *stage.remappings]
         hops = ("joints", stopwatch.JOINTS, "relayed"), ("wrench", "relayed", stopwatch.FORCE)
 
         def relayed() -> Floats:
@@ -62,12 +55,7 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
                 return loop.latencies(loop.run(seconds / 2))
 
         before = relayed()
-        config = folder / "haptics.yaml"
-        config.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-        with (
-            loop.log.open("w") as log,
-            NodeProcesses(config, namespace=namespace, ros_args=remappings, output=log) as nodes,
-        ):
+        with stage.nodes(parameters) as nodes:
             loop.start(nodes.exited)
             stamps = loop.run(seconds)
             ours, answered = loop.latencies(stamps), len(watch.answered.intersection(stamps))
@@ -98,12 +86,11 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
 class _Loop:
     """Sends the press's poses and vertices on time."""
 
-    def __init__(self, watch: "Stopwatch", press: Press, log: Path, settling: float) -> None:
+    def __init__(self, watch: "Stopwatch", press: Press, stage: Staging, settling: float) -> None:
         self._settling = settling
-        self._watch, self._press, self.log = watch, press, log
+        self._watch, self._press, self._stage = watch, press, stage
         self._body = watch.body(TISSUE, press.frame)
         self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)
-        log.touch()
 
     def run(self, seconds: float, rate: int = RATE, moving: bool = True) -> list[int]:
         """The stamps of the poses that were sent."""
@@ -120,12 +107,11 @@ class _Loop:
 
     def start(self, ended: Callable[[], Any]) -> None:
         """Return once forces are coming back, and have been for a while."""
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + START_UP_LIMIT
         while self._watch.latencies.keys().isdisjoint(self.run(0.5, rate=50)):
             self._watch.enable()
             if ended() or time.monotonic() > deadline:
-                said = self.log.read_text(errors="replace")[-2000:]
-                raise ProximityError(f"no force came back from the nodes\n{said}")
+                raise self._stage.failure("no force came back from the nodes")
         self.run(self._settling)
 
     def latencies(self, stamps: list[int]) -> Floats:

@@ -19,7 +19,7 @@ from proximity_monitor.monitor.reactions import ForceSample
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 from proximity_monitor.ros.express import Express, Tap
 from proximity_monitor.ros.force_outputs import SAMPLES
-from proximity_monitor.ros.subscriptions import _KINDS, Subscriptions
+from proximity_monitor.ros.subscriptions import KINDS, Subscriptions
 from proximity_monitor.wire.haptic_topics import sample_topic
 from proximity_monitor.wire.incoming import Channel, Route, routes
 from proximity_monitor.wire.wrench_template import WrenchTemplate
@@ -93,7 +93,7 @@ class PoseLane(Subscriptions):
                 deliver = partial(self._take_static, route)
             else:
                 continue
-            message_type, profile = _KINDS[route.channel]
+            message_type, profile = KINDS[route.channel]
             taps.append(Tap(message_type, route.topic, profile, deliver))
         self._express = Express(node, taps, on_failure, self._beat)
 

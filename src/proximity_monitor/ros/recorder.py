@@ -16,7 +16,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.launcher import NODES
-from proximity_monitor.ros.subscriptions import _KINDS
+from proximity_monitor.ros.subscriptions import KINDS
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.incoming import routes
 
@@ -41,7 +41,7 @@ def recorded_topics(settings: Settings, namespace: str = "") -> Profiles:
         topics.STRUCTURES: qos.STRUCTURES_IN,
         topics.THRESHOLDS: qos.THRESHOLDS,
         topics.DIAGNOSTICS: None,
-        **{route.topic: _KINDS[route.channel][1] for route in routes(Inputs(settings))},
+        **{route.topic: KINDS[route.channel][1] for route in routes(Inputs(settings))},
     }
     return {
         name: profile and _deepened(profile)

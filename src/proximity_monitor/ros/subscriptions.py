@@ -17,7 +17,7 @@ from proximity_monitor.ros.message_types import message_type as named_type
 from proximity_monitor.ros.reading import NodeTime, read_all
 from proximity_monitor.wire.incoming import Channel, Route, routes
 
-_KINDS = {
+KINDS = {
     Channel.DESCRIPTION: (String, qos.DESCRIPTION),
     Channel.TF_STATIC: (TFMessage, qos.TF_STATIC),
     Channel.TF: (TFMessage, qos.TF),
@@ -33,7 +33,7 @@ _KINDS = {
 
 
 def _kind(route: Route) -> tuple[Any, Any]:
-    kind, profile = _KINDS[route.channel]
+    kind, profile = KINDS[route.channel]
     try:
         return named_type(kind) if isinstance(kind, str) else kind, profile
     except ImportError:
