@@ -18,6 +18,7 @@ from support.workbench import ORGAN, TRIANGLES, URDF, at, cube, shifted
 from proximity_monitor.replay.bag import Bag
 from proximity_monitor.replay.bag_writer import STORAGES, BagWriter
 from proximity_monitor.replay.ordering import Item, Role, in_order
+from proximity_monitor.replay.salvage import zstd
 from proximity_monitor.replay.typestore import typestore
 
 GAP = dip(0.008)
@@ -88,6 +89,27 @@ def test_a_split_bag_whole_and_with_a_part_lost(tmp_path, plain):
     result = replay(bag, plain[1], out=tmp_path / "out")
     assert (result.code, result.summary["complete"]) == (1, False)
     assert "part_10.mcap is missing" in result.summary["reasons"][0]
+
+
+def test_a_part_that_the_metadata_leaves_out_is_read_and_fails_the_bag(tmp_path, plain):
+    bag = rewritten(plain[0], tmp_path / "bag", rows=slice(50))
+    rest = rewritten(plain[0], tmp_path / "rest", rows=slice(50, None))
+    storage_file(bag).rename(bag / "bag_0.mcap")
+    storage_file(rest).rename(bag / "bag_1.mcap")
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("bag.mcap", "bag_0.mcap"))
+    result = replay(bag, plain[1], out=tmp_path / "out")
+    assert result.summary["reasons"] == [
+        "The bag is incomplete: metadata.yaml does not list bag_1.mcap."
+    ]
+    assert result.organ == plain[2]["structures"]["organ"]
+
+
+def test_an_unpacked_copy_beside_a_compressed_file_changes_nothing(tmp_path, plain):
+    bag = rewritten(plain[0], tmp_path / "bag", "sqlite3", "FILE")
+    packed = storage_file(bag)
+    packed.with_suffix("").write_bytes(zstd.decompress(packed.read_bytes()))
+    assert replay(bag, plain[1], out=tmp_path / "out").summary == plain[2]
 
 
 @pytest.mark.parametrize("storage", STORAGES)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
+from string import digits
 
 import yaml
 from rosbags.rosbag2 import Reader
@@ -44,6 +45,8 @@ class Bag:
         """Messages, by topic and type."""
         self.length = 0
         """Nanoseconds of record time, in the files that are whole."""
+        self.end = 0
+        """The last record time in those."""
         self._path = path
         self._parts: list[tuple[str, Path]] = []
         """Each storage file's own name, and where it can be opened."""
@@ -93,6 +96,7 @@ class Bag:
             try:
                 with Reader(self._parts[-1][1]) as reader:
                     self.length += reader.duration
+                    self.end = max(self.end, reader.end_time)
                     found = [
                         (each.topic, each.msgtype, each.msgcount) for each in reader.connections
                     ]
@@ -127,7 +131,14 @@ class Bag:
         for name in names:
             if not (path / name).is_file():
                 self.fault(f"{name} is missing")
-        return [path / name for name in names if path / name in files], promised
+        listed = [path / name for name in names if _STORAGE.fullmatch(name)]
+        stems = {bag_name(file) for file in listed}
+        series = {stem.rstrip(digits) for stem in stems}
+        for file in files:
+            if (stem := bag_name(file)) not in stems and stem.rstrip(digits) in series:
+                self.fault(f"metadata.yaml does not list {file.name}")
+                listed.append(file)
+        return [file for file in listed if file.is_file()], promised
 
     def _opened(self, file: Path, stem: Path) -> Path:
         """The file under a plain name, since SQLite would read a ? or # in its own as a URI's."""

@@ -12,6 +12,7 @@ from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.replay.bag import Bag
 from proximity_monitor.replay.ordering import MOST_BYTES, WINDOW, Item, Role, in_order
 from proximity_monitor.replay.salvage import Record
+from proximity_monitor.replay.sorting import Disorder
 from proximity_monitor.replay.typestore import OURS, typestore
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.incoming import Channel, Route, routes
@@ -52,12 +53,13 @@ class Feed:
         self.descriptions: dict[str, str] = {}
         """The last robot description on each topic, by its name in the configuration."""
         self.now = 0
+        self.was_sorted = False
+        self.last_recorded = 0
+        """The latest record time of an input."""
         self._listeners: dict[str, list[Listener]] = {}
         self._roles: dict[str, Role] = {}
         self._unclaimed: dict[str, Any] = {}
         """The last mesh on each topic that a structure may yet be added for."""
-        self._moving_frames: set[str] | None = None
-        """The frames that place our bodies; None for all."""
         self._check_something_is_there()
         for route in self._routes:
             self._follow(route)
@@ -106,7 +108,30 @@ class Feed:
                     route.deliver(mesh, now)
 
     def items(self) -> Iterator[Item]:
-        items = (item for record in self._bag.records(self._roles) for item in self._decode(record))
+        """It reads the bag once ahead, to learn how far out of order it is."""
+        items, leader = self._with_leader(self._read())
+        if leader is None:
+            return in_order(items, None)
+        disorder = Disorder(items, leader)
+        if disorder.is_frozen:
+            self._bag.fault(f"{leader} goes on changing while its stamp stands still")
+        ordered = in_order(*self._with_leader(self._read()))
+        self.was_sorted = disorder.needs_sorting
+        return (
+            in_order(*self._with_leader(disorder.sorted(ordered))) if self.was_sorted else ordered
+        )
+
+    def deliver(self, item: Item) -> None:
+        self.now = item.stamp
+        for listener in self._listeners.get(item.topic, ()):
+            listener(item.message, item.stamp)
+        if item.topic not in self._listeners and self._held[item.topic] == _MESH:
+            self._unclaimed[item.topic] = item.message
+
+    def _read(self) -> Iterator[Item]:
+        return (item for record in self._bag.records(self._roles) for item in self._decode(record))
+
+    def _with_leader(self, items: Iterator[Item]) -> tuple[Iterator[Item], str | None]:
         opening, weight, since = [], 0, None
         for item in items:
             opening.append(item)
@@ -115,17 +140,10 @@ class Feed:
                 since = item.recorded
             if weight > MOST_BYTES or (since is not None and item.recorded - since > WINDOW):
                 break
-        self._moving_frames = self._frames_in_use(opening)
-        leader, first = self._leader(opening), iter(opening)
+        frames = self._frames_in_use(opening)
+        leader, first = self._leader(opening, frames), iter(opening)
         del opening
-        return in_order((self._set_aside(item, leader) for item in chain(first, items)), leader)
-
-    def deliver(self, item: Item) -> None:
-        self.now = item.stamp
-        for listener in self._listeners.get(item.topic, ()):
-            listener(item.message, item.stamp)
-        if item.topic not in self._listeners and self._held[item.topic] == _MESH:
-            self._unclaimed[item.topic] = item.message
+        return (self._set_aside(item, leader, frames) for item in chain(first, items)), leader
 
     def _named(self) -> list[str]:
         return [route.topic for route in self._routes if _TYPES[route.channel] != _TRANSFORMS]
@@ -168,6 +186,8 @@ class Feed:
 
     def _decode(self, record: Record) -> Iterator[Item]:
         topic, role = record.topic, self._roles[record.topic]
+        if role is not Role.ASIDE:
+            self.last_recorded = max(self.last_recorded, record.time)
         try:
             message: Any = typestore().deserialize_cdr(record.data, self._held[topic])
         except Exception:  # rosbags has no one error for bytes that do not fit their type.
@@ -184,6 +204,7 @@ class Feed:
             yield Item(topic, stream, role, stamp, record.time, type(message)([each]), 0)
 
     def _frames_in_use(self, opening: list[Item]) -> set[str] | None:
+        """The frames that place our bodies; None for all."""
         settings = self._inputs.settings
         if any(not robot.joint_topics for robot in settings.robots.values()):
             return None
@@ -205,20 +226,19 @@ class Feed:
                 frames += [parents[frame]] if frame in parents else []
         return used
 
-    def _is_foreign(self, item: Item) -> bool:
-        frames = self._moving_frames
+    def _is_foreign(self, item: Item, frames: set[str] | None) -> bool:
         is_transform = self._held[item.topic] == _TRANSFORMS
         return is_transform and frames is not None and item.stream not in frames
 
-    def _set_aside(self, item: Item, leader: str | None) -> Item:
-        if item.role is Role.TIMED and self._is_foreign(item) and item.stream != leader:
-            item.role = Role.FOREIGN
+    def _set_aside(self, item: Item, leader: str | None, frames: set[str] | None) -> Item:
+        if item.role is Role.TIMED and self._is_foreign(item, frames) and item.stream != leader:
+            item.role = item.own_role = Role.FOREIGN
         return item
 
-    def _leader(self, opening: list[Item]) -> str | None:
+    def _leader(self, opening: list[Item], frames: set[str] | None) -> str | None:
         """Joints if there are any, else the busiest of the streams that move our bodies."""
         votes = Counter(
-            (kind == _JOINTS, not self._is_foreign(item), item.stream, kind == _MESH)
+            (kind == _JOINTS, not self._is_foreign(item, frames), item.stream, kind == _MESH)
             for item in opening
             if item.stamp > 0
             and ((kind := self._held[item.topic]) == _MESH or item.role is Role.TIMED)

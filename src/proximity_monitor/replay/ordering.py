@@ -6,7 +6,7 @@ any clock. Where the leader's stamps jump back, a new lap starts. All times are 
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
 from typing import Any
@@ -22,6 +22,8 @@ MOST_BYTES = 64 * 2**20
 _JUMP = round(TIME_JUMP * SECOND)
 _OVERHEAD = 1000
 """Bytes that a small message takes as Python objects."""
+
+Sender = tuple[str, tuple[str, ...]]
 
 
 class Role(Enum):
@@ -48,6 +50,17 @@ class Item:
     message: Any
     size: int
     lap: int = 0
+    own_stamp: int = field(init=False)
+    own_role: Role = field(init=False)
+    """These two are as they were before `in_order`."""
+
+    def __post_init__(self) -> None:
+        self.own_stamp, self.own_role = self.stamp, self.role
+
+    @property
+    def sender(self) -> Sender:
+        """Several publishers may share a joint topic, each with joints of its own."""
+        return self.stream, tuple(getattr(self.message, "name", ()))
 
     @property
     def weight(self) -> int:

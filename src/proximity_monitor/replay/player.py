@@ -92,6 +92,8 @@ class Player:
         self.on_sample: Callable[[int], None] = lambda stamp: None
         self.start_stamp: int | None = None
         self.was_complete = self.has_pairs = False
+        self.first_complete = 0
+        """The time of the first sample at which no robot was UNKNOWN."""
         self.gauge = Gauge(inputs.settings)
         self._inputs, self._ledger, self._every_cycle = inputs, ledger, every_cycle
         self._cycle, self._guard = _Cycle(inputs, every_cycle), Guard(inputs.settings)
@@ -188,6 +190,7 @@ class Player:
         report.sweep = report.sweep or sweep or self._sweep()
         verdict = self._judge(report, anew)
         if all(state.level is not Level.UNKNOWN for state in verdict.states.values()):
+            self.first_complete = self.first_complete if self.was_complete else ledger.time
             self.was_complete, self._settled = True, 0
         self._states = verdict.states
         if report.sweep is not None:

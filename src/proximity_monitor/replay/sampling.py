@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from proximity_monitor.replay.ordering import Item
+from proximity_monitor.replay.ordering import Item, Role, Sender
 
 Step = tuple[int, int] | None
 """A sample's time since the first, and its stamp; or None, just before the clock jumps back."""
@@ -39,15 +39,17 @@ def _all_samples(
 ) -> Iterator[Step]:
     unseen: dict[str, int] = {}
     """The stamp of each stream that has sent something since the last sample."""
+    senders: set[Sender] = set()
+    """Of those, the timed ones. A coarse clock gives several of their messages one stamp."""
     lap, opened, now, shift = None, 0, 0, 0
     for item in items:
         if item.topic in passive:
             deliver(item)
             continue
-        replaces = unseen.get(item.stream, item.stamp) < item.stamp
+        replaces = unseen.get(item.stream, item.stamp) < item.stamp or item.sender in senders
         if unseen and (item.lap != lap or replaces or item.stamp > opened + period // 2):
             yield now + shift, now
-            unseen = {}
+            unseen, senders = {}, set()
         if item.lap != lap:
             yield None
             lap, shift = item.lap, now + shift - item.stamp
@@ -56,6 +58,8 @@ def _all_samples(
                 yield stamp + shift, stamp
         now, opened = item.stamp, opened if unseen else item.stamp
         unseen[item.stream] = now
+        if item.role is Role.TIMED:
+            senders.add(item.sender)
         deliver(item)
     if unseen:
         yield now + shift, now

@@ -131,7 +131,6 @@ class Scoring:
     def _result(self, player: Player, start_stamp: int) -> BagResult:
         ledger, anatomy = self._ledger, self._inputs.settings.anatomy
         structures = {name: ledger.structure(name, entry) for name, entry in anatomy.items()}
-        unmeasured = [name for name in anatomy if ledger.accounts[name].closest is None]
         return BagResult(
             bag="",
             config="",
@@ -148,8 +147,20 @@ class Scoring:
             events=sorted(ledger.events, key=lambda event: event.time),
             event_count=ledger.event_count,
             closest=self._closest(),
-            warnings=[*self._warnings.values(), *(f"{n} was never measured." for n in unmeasured)],
+            warnings=[*self._warnings.values(), *self._cautions(player)],
         )
+
+    def _cautions(self, player: Player) -> Iterator[str]:
+        for name in self._inputs.settings.anatomy:
+            if self._ledger.accounts[name].closest is None:
+                yield f"{name} was never measured."
+        if (seconds := player.first_complete / SECOND) >= 1:
+            yield f"The first complete sample is {seconds:.3g} s in. Blindness counts from there."
+        seconds = (self._bag.end - self.feed.last_recorded) / SECOND
+        if seconds >= 1 and self._options.end is None:
+            yield f"Recording went on for {seconds:.3g} s after the last input. That is not scored."
+        if self.feed.was_sorted:
+            yield "Messages were recorded far from their place, and were sorted by their stamps."
 
     def _closest(self) -> Moment | None:
         minima = [
