@@ -124,8 +124,9 @@ def test_a_nodes_section_overrides_the_shared_one(load):
 
 def test_a_structures_law_kind_and_ignored_links(load):
     keys = "topic: a, stiffness: 150, margin: 1e-3, kind: cavity, ignore_links: [a/shaft, jaw, pin]"
+    keys += ", slip_speed: 0.01"
     liver = load(organ(keys)).anatomy["liver"]
-    assert liver.law == PenaltyLaw(stiffness=150, margin=0.001)
+    assert liver.law == PenaltyLaw(stiffness=150, margin=0.001, slip_speed=0.01)
     assert liver.kind is Kind.CAVITY
     bodies = ["a/shaft", "b/shaft", "b/jaw", "pin", "probe"]
     assert [body for body in bodies if liver.ignores(body)] == ["a/shaft", "b/jaw", "pin"]

@@ -184,6 +184,7 @@ class AnatomySettings(BodySettings):
     damping: NonNegative = PenaltyLaw.damping
     friction: NonNegative = PenaltyLaw.friction
     margin: NonNegative = PenaltyLaw.margin
+    slip_speed: Positive = PenaltyLaw.slip_speed
 
     @model_validator(mode="after")
     def _check_structure(self) -> "AnatomySettings":
@@ -218,7 +219,7 @@ class AnatomySettings(BodySettings):
     @property
     def law(self) -> PenaltyLaw:
         """How this structure pushes back."""
-        return PenaltyLaw(self.stiffness, self.damping, self.friction, self.margin)
+        return PenaltyLaw(self.stiffness, self.damping, self.friction, self.margin, self.slip_speed)
 
     def ignores(self, body: str) -> bool:
         """Whether `ignore_links` names a tool or a `<robot>/<link>`, in full or by its link."""
