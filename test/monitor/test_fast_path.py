@@ -84,7 +84,11 @@ def test_a_sample_is_about_the_reference_link_in_the_axes_frame(tmp_path):
     # The world's -x is the master's +y, and the force acts 10 mm below the finger.
     assert sample.wrench.force == approx((0, 0.5, 0), abs=0.015)
     assert sample.wrench.torque == approx((0.005, 0, 0), abs=2e-4)
-    assert (sample.fault, sample.stiffness, sample.pose_stamp) == ("", 500, at(0.011))
+    assert (sample.fault, sample.stiffness, sample.pose_stamp) == (
+        "",
+        approx(500, rel=0.01),
+        at(0.011),
+    )
 
 
 def test_a_sample_sums_the_robot_s_own_bodies_only(tmp_path):
@@ -100,7 +104,19 @@ def test_a_sample_sums_the_robot_s_own_bodies_only(tmp_path):
     bench.mesh(0.01, *cube(0.01, (0.198, -0.02, 0)), name="probe")
     assert len([p for p in bench.run(0.01, slide=PRESSED).pairs if p.wrench.force.any()]) == 3
     sample = bench.sample(0.011, slide=PRESSED + 0.0002)
-    assert sample.wrench.force == approx((-1.2, 0, 0), abs=0.03) and sample.stiffness == 1000
+    assert sample.wrench.force == approx((-1.2, 0, 0), abs=0.03)
+    assert sample.stiffness == approx(1000, rel=0.01)
+
+
+def test_a_sample_has_the_stiffness_of_all_a_body_s_contacts(tmp_path):
+    bench = FastBench(tmp_path, tools={"fork": {"topic": "fork", "attached_to": "arm/hand"}})
+    (left, triangles), (right, _) = (cube(0.01, (0.05, y, 0)) for y in (0.02, -0.02))
+    prongs = np.vstack([left, right]), np.vstack([triangles, np.add(triangles, len(left))])
+    bench.mesh(0)
+    bench.mesh(0, *prongs, name="fork", frame="hand")
+    bench.run(0, slide=PRESSED)
+    # The hand and two prongs.
+    assert bench.sample(0.001, slide=PRESSED).stiffness == approx(1500, rel=0.03)
 
 
 def test_only_a_message_that_places_a_body_counts_as_its_pose(tmp_path):

@@ -127,6 +127,8 @@ class PreparedContact:
         totals = apply_law(*self._arguments, pose, _AT_REST)[0] if len(springs.rows) else None
         self._depth = -math.inf if totals is None else float(totals[out.DEPTH])
         """The samples' own at the prepared pose, which the exact distance corrects."""
+        self.stiffness = max(law.stiffness, 0.0 if totals is None else float(totals[out.STIFFNESS]))
+        """The law's, or more where separate contacts add."""
         # Where the exact search finds an overlap and the samples find no way out, there is no force
         # to give, but zero is not it.
         overlap = law.margin - closest.distance - sample_error(springs.grid)

@@ -10,7 +10,6 @@ from proximity_monitor.monitor.poses import owner_of
 from proximity_monitor.monitor.reactions import ForceSample, Vector, Wrench
 from proximity_monitor.monitor.reports import Report
 from proximity_monitor.monitor.source import Unknown
-from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats
 
 
@@ -22,7 +21,9 @@ class Push(NamedTuple):
     torque: list[float]
     point: list[float]
     area: float
-    law: PenaltyLaw
+    stiffness: float
+    """Of all the pair's contacts together."""
+    damping: float
 
 
 def fault_of(robot: str, settings: Settings, report: Report) -> str:
@@ -64,13 +65,13 @@ class Sampler:
             return ForceSample(now, pose_stamp, f"force_outputs.{self.output}: {unknown}")
         # In plain floats: numpy would take longer over each call than this does over all.
         fx = fy = fz = tx = ty = tz = stiffness = damping = 0.0
-        for robot, (a, b, c), (u, v, w), (px, py, pz), _, law in pushes:
+        for robot, (a, b, c), (u, v, w), (px, py, pz), _, spring, damper in pushes:
             if robot == self.robot and (a or b or c or u or v or w):
                 fx, fy, fz = fx + a, fy + b, fz + c
                 tx += u + (py - y) * c - (pz - z) * b
                 ty += v + (pz - z) * a - (px - x) * c
                 tz += w + (px - x) * b - (py - y) * a
-                stiffness, damping = stiffness + law.stiffness, damping + law.damping
+                stiffness, damping = stiffness + spring, damping + damper
         rows = axes.tolist()
         wrench = Wrench(_in_axes(rows, fx, fy, fz), _in_axes(rows, tx, ty, tz))
         return ForceSample(now, pose_stamp, "", wrench, stiffness, damping)

@@ -17,7 +17,6 @@ from proximity_monitor.monitor.poses import Poses, Rigs
 from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, SECOND
-from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, PenaltyWrench
 
 _LIFE = 0.5
@@ -95,7 +94,7 @@ class Outlook:
         self.as_searched = self._of_report()
         """The answer for the cycle's own poses."""
         self.pushes = [
-            _push(robot, felt, felt.point, contact.law)
+            _push(robot, felt, felt.point, contact)
             for index, _, robot, contact in self._contacts
             if (felt := pairs[index].wrench) is not None
         ]
@@ -143,7 +142,7 @@ class Outlook:
             body, law = bodies[row], contact.law
             if contact.closest.distance - travel[row] <= law.margin:
                 feel = contact.feel(body.pose, body.twist if law.damping or law.friction else None)
-                pushes[index] = _push(robot, feel, body.pose[:3, 3], law)
+                pushes[index] = _push(robot, feel, body.pose[:3, 3], contact)
         return Step(now, pushes, used, reports, placed, travel)
 
     def answer(self, step: Step, pose_stamp: int) -> Answer:
@@ -168,8 +167,17 @@ class Outlook:
         return Answer(now, pose_stamp, numbers, stamps, travel > 0)
 
 
-def _push(robot: str, felt: Feel | PenaltyWrench, origin: Floats, law: PenaltyLaw) -> Push:
-    return Push(robot, felt.force.tolist(), felt.torque.tolist(), origin.tolist(), felt.area, law)
+def _push(robot: str, felt: Feel | PenaltyWrench, origin: Floats, contact: PreparedContact) -> Push:
+    stiffness = max(contact.stiffness, felt.stiffness if isinstance(felt, Feel) else 0.0)
+    return Push(
+        robot,
+        felt.force.tolist(),
+        felt.torque.tolist(),
+        origin.tolist(),
+        felt.area,
+        stiffness,
+        contact.law.damping,
+    )
 
 
 def expiry(inputs: Inputs, report: Report, life: float) -> int:
