@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 from support.contact import field_of, floor, pressed
 from support.devices import device as device
 from support.liver_case import load_liver_case
-from support.shapes import MM, ball, box, cube, moved, pose, rod, sheet
+from support.shapes import MM, ball, box, cube, joined, moved, pose, rod, sheet, tube
 
 import proximity_monitor as pm
 
@@ -18,6 +19,8 @@ TISSUES = {
     "sheet": sheet(100, cells=3),
     "one_sided": sheet(100, kind="one_sided", cells=3),
     "cavity": box(200, (0, 0, 100), "cavity"),
+    "two sheets": joined(sheet(100), sheet(100, (0, 0, -3))),
+    "two solids": joined(box((100, 100, 1), (0, 0, -0.5)), box((100, 100, 20), (0, 0, -13))),
 }
 
 
@@ -35,9 +38,31 @@ def test_a_slanted_needle_rises_steadily(tissue):
     assert steps.min() > 0.04 and steps.max() < 0.11
 
 
-def test_a_needle_through_a_vessel_is_not_let_go():
-    vessel, depths = moved(rod(2, 100), pose((0, 0, -2), (np.pi / 2, 0, 0))), np.arange(0.5, 8, 0.5)
+@pytest.mark.parametrize("vessel", [rod(2, 100), tube(1.2, 2, 100)], ids=["solid", "hollow"])
+def test_a_needle_through_a_vessel_is_not_let_go(vessel):
+    vessel, depths = moved(vessel, pose((0, 0, -2), (np.pi / 2, 0, 0))), np.arange(0.5, 8, 0.5)
     assert pressed(field_of("needle"), vessel, 15 - depths)[:, 2] == pytest.approx(depths, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "tissue", [box(60, (0, -28, -30)), ball(3, (0, 0, -3), splits=3)], ids=["corner", "ball"]
+)
+def test_a_needle_that_comes_out_at_an_angle_is_not_let_go(tissue):
+    axis, field = np.array([0, -np.sin(0.5), np.cos(0.5)]), field_of("needle")
+    poses = [pose((15 - depth) * axis, (0.5, 0, 0)) for depth in range(9)]
+    pushes = [field.wrench(tissue, LAW, placed).force @ axis for placed in poses]
+    assert np.diff(pushes).min() > 0.2 and np.diff(pushes).max() < 1
+
+
+@pytest.mark.parametrize("tissue", ["thin", "sheet"])
+def test_a_curved_needle_is_not_pulled_through(tissue):
+    ring = trimesh.creation.torus(10 * MM, 0.5 * MM, 64, 8)
+    half = ring.faces[ring.triangles_center[:, 1] > 0]
+    field = pm.DistanceField(pm.Mesh(ring.vertices[:, [2, 0, 1]], half, "solid"), device="cpu")
+    poses = [pose(turn=(-angle, 0, 0)) for angle in np.arange(0.15, 1.1, 0.1)]
+    pushes = [field.wrench(TISSUES[tissue], LAW, placed).force[2] for placed in poses]
+    in_a_solid = [field.wrench(floor(), LAW, placed).force[2] for placed in poses]
+    assert np.diff(pushes).min() > 0.2 and pushes == pytest.approx(in_a_solid, rel=0.05)
 
 
 def test_a_buried_tool_is_pushed_to_the_nearest_surface():

@@ -2,10 +2,12 @@
 
 Past the middle of a thin organ, or through a sheet, the nearest way out is onward. But where a
 surface cuts clean through the tool, the tool can leave only by drawing all that is behind the cut
-back through it. Of the cuts through one part, the entry is the one with the least behind it.
+back through it. Of the cuts through one part, the entry is the one with the least behind it,
+unless a slender tool came to that one through another layer.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +42,8 @@ RIM = 1.5
 """Cells around the tool that count as part of a cut, so that a sharp tip's has some pieces."""
 _SOLID = 1.0
 """Cells around the tool that a path through it may use, for the field's error."""
+_HEADWAY = 0.15
+"""The least share of a stride by which such a path must near its goal."""
 _CLOSED, _OPEN = 0.2, 0.4
 """How much of the field's slope along a cut is left uncancelled if the surface passes clean
 through the tool, and if it only pokes into it, as an edge or a spike does."""
@@ -48,23 +52,48 @@ _FLAT, _ROUND = 0.75, 0.55
 runs through the tool, which then has pierced nothing."""
 _LONGER = 1.15, 1.45
 """An entry fades while the way back through it grows so many times longer than another."""
+_SAME_CUT = 0.5
+"""In widths of the tool: what is farther than this from an entry's plane may be another cut."""
+_WITHIN, _AROUND, _SLOPE = range(3)
+"""A piece's weights as part of a cut, and as that or its rim; and the field's slope along it."""
 _CANDIDATES, _PROBES, _SHUFFLE = 16, 256, 1_000_003
 TRUST, _BEHIND = 6, 7
 """An entry's columns after PLACE and NORMAL: from 0 to 1, how cleanly it cuts through the tool;
 and how much of the tool is behind it."""
 
 
+class Girth(NamedTuple):
+    width: float
+    """In metres."""
+    is_slender: bool
+
+
+class Tool(NamedTuple):
+    """The body with the field, as seen from the tissue's frame."""
+
+    grid: Grid
+    to_grid: Transform
+    girth: Girth
+
+
 @inner
-def joined(grid: Grid, to_grid: Transform, start: Vec, end: Vec) -> bool:
-    """Whether the straight path between two points stays within the tool."""
-    origin = apply(to_grid, start)
-    path = sub(apply(to_grid, end), origin)
-    way, gone = unit(path), _SOLID
-    while gone < norm(path):
-        _, value, _ = look_up(grid, step(origin, way, gone))
+def joined(tool: Tool, start: Vec, end: Vec) -> bool:
+    """Whether a path within the tool leads from one point to the other, always nearing it.
+
+    It is straight, except in a slender tool: there it slides along the surface of a curved needle.
+    """
+    point, goal, stride = apply(tool.to_grid, start), apply(tool.to_grid, end), _SOLID
+    left = norm(sub(goal, point))
+    while left > stride:
+        point = step(point, sub(goal, point), stride / left)
+        stored, value, slope = look_up(tool.grid, point)
         if value > _SOLID:
-            return False
-        gone += _SOLID + greater(-value, 0.0)
+            if not (stored and tool.girth.is_slender):
+                return False
+            point = step(point, unit(slope), _SOLID - value)
+            if not left - norm(sub(goal, point)) > _HEADWAY * stride:
+                return False
+        left, stride = norm(sub(goal, point)), _SOLID + greater(-value, 0.0)
     return True
 
 
@@ -85,31 +114,40 @@ def nearest_entry(entries: Floats, point: Vec) -> int:
 
 
 @inner
-def _most_behind(
-    grid: Grid, to_grid: Transform, entries: Floats, entry: int, centres: Floats
-) -> float:
+def _most_behind(tool: Tool, entries: Floats, entry: int, centres: Floats) -> float:
     most = 0.0
     for probe in range(min(len(centres), _PROBES)):
         # Shuffled, few points are the deepest so far, and only those need a path.
         point = row(centres, probe * _SHUFFLE % len(centres))
         depth = depth_behind(entries, entry, point)
-        if depth > most and joined(grid, to_grid, point, row_at(entries, entry, PLACE)):
+        if depth > most and joined(tool, point, row_at(entries, entry, PLACE)):
             most = depth
     return most
 
 
 @inner
-def _is_overruled(grid: Grid, to_grid: Transform, entries: Floats, entry: int) -> bool:
+def _is_overruled(tool: Tool, entries: Floats, entry: int) -> bool:
     """Whether this place goes back through another cut, with less behind it."""
     place = row_at(entries, entry, PLACE)
     for other in range(len(entries)):
         if (
             entries[other, _BEHIND] < entries[entry, _BEHIND]
-            and depth_behind(entries, other, place) > -0.1 * grid.cell
-            and joined(grid, to_grid, place, row_at(entries, other, PLACE))
+            and depth_behind(entries, other, place) > -0.1 * tool.grid.cell
+            and joined(tool, place, row_at(entries, other, PLACE))
         ):
             return True
     return False
+
+
+@inner
+def _is_beneath(tool: Tool, entries: Floats, entry: int, other: int) -> bool:
+    """Whether this is a second layer, which the tool reached through the other."""
+    place = row_at(entries, entry, PLACE)
+    return (
+        dot(row_at(entries, entry, NORMAL), row_at(entries, other, NORMAL)) > 0.0
+        and depth_behind(entries, other, place) > _SAME_CUT * tool.girth.width
+        and joined(tool, place, row_at(entries, other, PLACE))
+    )
 
 
 @inner
@@ -121,41 +159,48 @@ def _mean_normal(pieces: Floats, cut: NDArray[np.int64], weights: Floats, near: 
         cosine = dot(normal, near)
         if pieces[index, BOTH_SIDES] and cosine < 0.0:
             normal, cosine = scale(normal, -1.0), -cosine
-        total = step(total, normal, weights[index] * ramp(cosine, 0.0, 0.5))
+        total = step(total, normal, weights[index, _WITHIN] * ramp(cosine, 0.0, 0.5))
     return unit(total)
 
 
 @inner
-def _flatness(pieces: Floats, cut: NDArray[np.int64], weights: Floats, normal: Vec) -> float:
-    agreeing, total = 0.0, 0.0
-    for index in cut:
-        agreeing += weights[index] * dot(row_at(pieces, index, NORMAL), normal) ** 2
-        total += weights[index]
-    return ramp(agreeing / total, _ROUND, _FLAT)
+def _trust(pieces: Floats, weights: Floats, entries: Floats, entry: int, width: float) -> float:
+    """How clean and flat the cut is, by its pieces within `width` of the entry's plane."""
+    normal = row_at(entries, entry, NORMAL)
+    agreeing, within, around, along = 0.0, 0.0, 0.0, ZERO
+    for index in range(len(pieces)):
+        if weights[index, _AROUND]:
+            offset = abs(depth_behind(entries, entry, row_at(pieces, index, PLACE)))
+            share = ramp(offset / width, 1.0, _SAME_CUT)
+            cosine = dot(row_at(pieces, index, NORMAL), normal)
+            agreeing += share * weights[index, _WITHIN] * cosine * cosine
+            within += share * weights[index, _WITHIN]
+            around += share * weights[index, _AROUND]
+            along = step(along, row_at(weights, index, _SLOPE), share * weights[index, _AROUND])
+    return ramp(norm(along) / around, _OPEN, _CLOSED) * ramp(agreeing / within, _ROUND, _FLAT)
 
 
 @kernel
 def find_entries(
-    grid: Grid, to_grid: Floats, pieces: Floats, centres: Floats
+    grid: Grid, to_grid: Floats, pieces: Floats, centres: Floats, girth: Girth
 ) -> tuple[Floats, bool]:
     """The entries among the rows of the tissue's pieces, and whether any of them cuts the tool.
 
     `centres` are those of the tool's patches. All is in the tissue's frame.
     """
     transform, cut = transform_of(to_grid), np.empty(len(pieces), np.int64)
-    weights, count, total, along = np.empty(len(pieces)), 0, 0.0, ZERO
+    tool, weights, count = Tool(grid, transform, girth), np.zeros((len(pieces), _SLOPE + 3)), 0
     for index in range(len(pieces)):
         stored, value, slope = look_up(grid, apply(transform, row_at(pieces, index, PLACE)))
         if stored and value < RIM:
             slope, normal = unit(unrotate(transform[0], slope)), row_at(pieces, index, NORMAL)
-            weight = pieces[index, AREA] * (RIM - value)
-            total += weight
-            along = step(along, step(slope, normal, -dot(slope, normal)), weight)
-            if value < _SOLID:
-                cut[count], weights[index] = index, pieces[index, AREA] * (_SOLID - value)
+            store(weights, index, _SLOPE, step(slope, normal, -dot(slope, normal)))
+            weights[index, _AROUND] = pieces[index, AREA] * (RIM - value)
+            weights[index, _WITHIN] = pieces[index, AREA] * greater(_SOLID - value, 0.0)
+            if weights[index, _WITHIN]:
+                cut[count] = index
                 count += 1
-    cleanness = ramp(norm(along) / total, _OPEN, _CLOSED) if count else 0.0
-    chosen = min(count, _CANDIDATES) if cleanness else 0
+    chosen = min(count, _CANDIDATES)
     sides = 2 if chosen and pieces[cut[0], BOTH_SIDES] else 1
     entries = np.empty((chosen * sides, _BEHIND + 1))
     for entry in range(len(entries)):
@@ -163,16 +208,26 @@ def find_entries(
         store(entries, entry, PLACE, row_at(pieces, index, PLACE))
         own = scale(row_at(pieces, index, NORMAL), -1.0 if entry % sides else 1.0)
         store(entries, entry, NORMAL, _mean_normal(pieces, cut[:count], weights, own))
-        flatness = _flatness(pieces, cut[:count], weights, row_at(entries, entry, NORMAL))
-        entries[entry, TRUST] = cleanness * flatness
-        entries[entry, _BEHIND] = _most_behind(grid, transform, entries, entry, centres)
-    standing, left = np.empty((len(entries), _BEHIND)), 0
+        trust = _trust(pieces, weights, entries, entry, math.inf)
+        if girth.is_slender and trust < 1.0:
+            # Where a needle comes out again, at an angle, says nothing of where it went in.
+            trust = greater(trust, _trust(pieces, weights, entries, entry, girth.width))
+        entries[entry, TRUST] = trust
+        entries[entry, _BEHIND] = _most_behind(tool, entries, entry, centres)
+    stands = np.empty(len(entries), np.bool_)
     for entry in range(len(entries)):
-        if entries[entry, TRUST] and not _is_overruled(grid, transform, entries, entry):
+        stands[entry] = entries[entry, TRUST] and not _is_overruled(tool, entries, entry)
+    outermost, left = np.empty((len(entries), _BEHIND)), 0
+    for entry in range(len(entries)):
+        kept = stands[entry]
+        for other in range(len(entries)):
+            if kept and stands[other] and girth.is_slender:
+                kept = not _is_beneath(tool, entries, entry, other)
+        if kept:
             for column in range(_BEHIND):
-                standing[left, column] = entries[entry, column]
+                outermost[left, column] = entries[entry, column]
             left += 1
-    return standing[:left], count > 0
+    return outermost[:left], count > 0
 
 
 def when_sunk(

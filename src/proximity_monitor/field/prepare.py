@@ -11,7 +11,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.loads import Numbers
-from proximity_monitor.field.piercing import RIM, find_entries, when_sunk
+from proximity_monitor.field.piercing import RIM, Girth, find_entries, when_sunk
 from proximity_monitor.field.placement import Placement
 from proximity_monitor.field.samplers import Pieces
 from proximity_monitor.field.sampling import SPACING, Request
@@ -31,6 +31,10 @@ _ZONE = 2.0
 """A zone's side in samples, so that samples side by side are in zones side by side."""
 _PIECE, _PIECES_ACROSS = 1.5003, 3.999
 """The most patches along a piece's longest edge, and the fewest pieces across the tool."""
+_LEAST_WIDTH = 4.0
+"""Cells. A cut through a thinner tool is still about this wide."""
+_SLENDER = 6.0
+"""Widths. The two ends of a shorter tool often lie in one curved cut."""
 _BITS = 20
 _AROUND = np.array(
     [(x << 2 * _BITS) + (y << _BITS) + z for x, y, z in itertools.product((-1, 0, 1), repeat=3)]
@@ -87,11 +91,13 @@ def prepare_springs(
     grid, pose, to_grid = placement.grid, placement.pose, placement.to_grid
     shape, sides = tissue.surface.geometry.with_tree(), tissue.surface.sides
     cut = piece_rows(shape, sides, placement.from_grid, *pieces)
-    centres = placed(pose, skin.centres)
-    entries, is_cut = find_entries(grid, to_grid, cut, centres)
+    centres, girth = placed(pose, skin.centres), _girth(grid, skin)
+    entries, is_cut = find_entries(grid, to_grid, cut, centres, girth)
     entries = when_sunk(shape, entries, is_cut, centres, skin.areas @ centres / skin.areas.sum())
     window = request.window * grid.cell
-    own, pierced = patch_rows(shape, sides, skin, grid, pose, to_grid, window, entries, is_cut)
+    own, pierced = patch_rows(
+        shape, sides, skin, grid, pose, to_grid, window, entries, is_cut, girth
+    )
     if tissue.depth is not None:
         _ask_depths(tissue.depth, own)
     rows = np.concatenate([own, pierced, cut])
@@ -100,6 +106,16 @@ def prepare_springs(
     zones, beside = _zones(placed(to_grid, rows[:, :3]) / side)
     patches, link = len(own) + len(pierced), _LINK * skin.spacing
     return Springs(grid, rows, patches, zones, beside, link, tissue.pose, shape.triangles)
+
+
+def _girth(grid: Grid, skin: Skin) -> Girth:
+    """The width of a rod of the tool's length and area, and whether that is slender.
+
+    A box would take a curved needle for a plate.
+    """
+    length = float(np.ptp(grid.body, axis=0).max()) * grid.cell
+    width = max(float(skin.areas.sum()) / (np.pi * length), _LEAST_WIDTH * grid.cell)
+    return Girth(width, length > _SLENDER * width)
 
 
 def _ask_depths(depth: Depth, rows: Floats) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.grid import Floats32, Grid
-from proximity_monitor.field.piercing import TRUST, depth_behind, joined, nearest_entry
+from proximity_monitor.field.piercing import TRUST, Girth, Tool, depth_behind, joined, nearest_entry
 from proximity_monitor.field.rows import ramp
 from proximity_monitor.field.skin import Skin
 from proximity_monitor.field.surface import TWO_SIDED, Sides
@@ -49,6 +49,9 @@ _ALONG, _ASIDE, _ACROSS = 0.95, 0.7, 0.3
 takes the entry's direction, and from there to the third its depth."""
 _UNDER, _BESIDE = 0.5, 1.0
 """The same for how far the surface is from straight above the patch, as a share of its depth."""
+_SAME_LAYER, _OTHER_LAYER, _ROUGH = 1.0, 1.7, 0.05
+"""The same for how far a patch's own depth falls short of that under the entry, as it does near a
+second layer. The unit is a patch's width, plus the third's share of the depth."""
 _DEEP, _SHARED = 8.0, 0.15
 """Past so many patches of depth, one search serves all within this share of the further depth."""
 
@@ -136,6 +139,12 @@ def _carried(read: Reading, known: Vec, point: Vec) -> Reading:
     return Reading(depth, read.way, read.nearest, read.triangle)
 
 
+@inline
+def _layered(read: Reading, behind: float, spacing: float) -> float:
+    lacking = (behind - read.depth) / (spacing + _ROUGH * greater(behind, 0.0))
+    return ramp(lacking, _SAME_LAYER, _OTHER_LAYER)
+
+
 @inner
 def _back_through(
     shape: Shape, entries: Floats, entry: int, point: Vec, guess: int, stack: Stack
@@ -183,13 +192,14 @@ def patch_rows(
     window: float,
     entries: Floats,
     is_cut: bool,
+    girth: Girth,
 ) -> tuple[Floats, Floats]:
     """Rows for the patches that are in the tissue or within `window` of it, by the nearest way
     out; and rows for those that must go back through an entry."""
     fit_boxes(shape)
     size, stack = (len(skin.areas), at.COLUMNS), np.empty(MAX_STACK, np.uint32)
     rows, pierced, count, through = np.empty(size), np.empty(size), int64(0), int64(0)
-    placed, in_grid = transform_of(pose), transform_of(to_grid)
+    placed, tool = transform_of(pose), Tool(grid, transform_of(to_grid), girth)
     known, last = ZERO, Reading(0.0, ZERO, ZERO, int64(0))
     known_back, last_back, under = known, last, 0.0
     for patch in range(len(skin.areas)):
@@ -199,23 +209,26 @@ def patch_rows(
             continue
         if not _serves(last, known, point, skin.spacing):
             known, last = point, _read(shape, sides, point, known, last, stack)
-        read, share, deeper = _carried(last, known, point), 0.0, 0.0
+        read, share, cosine, layered = _carried(last, known, point), 0.0, 1.0, 0.0
         if entry >= 0:
             cosine = dot(read.way, row_at(entries, entry, at.NORMAL))
-            share = entries[entry, TRUST] * ramp(cosine, _ALONG, _ASIDE)
-            deeper = ramp(cosine, _ASIDE, _ACROSS)
-        if share and (not is_cut or joined(grid, in_grid, point, row_at(entries, entry, at.PLACE))):
+            if girth.is_slender:
+                layered = _layered(read, depth_behind(entries, entry, point), skin.spacing)
+        if (cosine < _ALONG or layered) and (
+            not is_cut or joined(tool, point, row_at(entries, entry, at.PLACE))
+        ):
             if not _serves(last_back, known_back, point, skin.spacing):
                 guess, known_back = last_back.triangle, point
                 last_back, under = _back_through(shape, entries, entry, point, guess, stack)
-            back, share = _carried(last_back, known_back, point), share * under
+            back = _carried(last_back, known_back, point)
+            layered = lesser(layered, _layered(read, back.depth, skin.spacing))
+            share = entries[entry, TRUST] * under * greater(ramp(cosine, _ALONG, _ASIDE), layered)
+            deeper = greater(ramp(cosine, _ASIDE, _ACROSS), layered)
             if share:
                 _add_patch(pierced, through, shape, skin, patch, placed, back)
                 pierced[through, at.DEPTH] = read.depth + share * deeper * (back.depth - read.depth)
                 pierced[through, at.AREA] *= share
                 through += 1
-        else:
-            share = 0.0
         if -read.depth > near or share == 1.0:
             continue
         deepest = _add_patch(rows, count, shape, skin, patch, placed, read)
