@@ -1,5 +1,6 @@
 """Runs the field's kernels, in numba or on an OpenCL device, behind one interface."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ _CONSTANTS: dict[str, object] = {
 }
 _CLOSEST = np.dtype([("values", np.float32, sampling.CLOSEST_SIZE), ("triangle", np.int32)])
 _FIRST_ROOM = 1024
-_SORTING_DIRECTION = np.tile([1.0, np.e, np.pi], 3)
+_SORTING_DIRECTION = np.tile([1.0, math.e, math.pi], 3)
 
 
 class Pieces(NamedTuple):
