@@ -73,7 +73,7 @@ class PenaltyWrench:
     area: float
     """Area of the surface in contact, in square metres."""
     reliable: bool
-    """False when the contact is deeper than the field can see: do not display the force."""
+    """False when the bodies overlap and no way out was found: do not display the force."""
     closest: Proximity
 
 

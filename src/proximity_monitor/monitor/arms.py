@@ -53,7 +53,7 @@ class Arms:
         bodies: list[Body],
         now: int,
     ) -> ArmReport | None:
-        link = command.tip_link or max(robot.link_names, key=lambda name: len(robot.chain(name)))
+        link = source.tip_link
         poses, world = dict(source.link_poses), self._inputs.frames.world
         for frame in (link, source.settings.base_frame or robot.root_link, *command.frames):
             if frame not in poses and (pose := self._pose(source, robot, frame, now)) is not None:

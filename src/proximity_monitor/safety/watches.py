@@ -15,7 +15,7 @@ class Watches:
         self._now, self._since = 0, 0.0
 
     def hear_haptics(self, stamp: int) -> None:
-        """It has finished a cycle."""
+        """It is reading poses, and its cycles are running."""
         self._haptics = stamp
 
     def faults(self, now: int, steady: float) -> Faults:
@@ -31,5 +31,5 @@ class Watches:
             if self._needs_haptics:
                 faults[HAPTICS] = "it has not been heard from"
         elif fault := age_fault(self._haptics, now, self._timeout):
-            faults[HAPTICS] = f"its last cycle is {fault}"
+            faults[HAPTICS] = f"its last sign of life is {fault}"
         return faults
