@@ -55,9 +55,9 @@ def test_the_monitor_reports_what_the_script_does(procedure):
         if pressing:
             depth = -gaps["organ"].distance
             assert depth == pytest.approx(PRESS_DEPTH, abs=4e-4)
-            # A ball's mean depth is a little under half its deepest, and there are two of them.
+            # A ball's mean depth in a plane is half its deepest. Here there are two, in a dent.
             force = np.linalg.norm(forces["organ"])
-            assert 0.75 * 500 * depth < force < 500 * depth
+            assert force == pytest.approx(500 * depth, rel=0.125)
             organ = trimesh.Trimesh(
                 procedure.vertices(time)["organ"], procedure.meshes["organ"].triangles
             )

@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Sequence
 
+from proximity_monitor.errors import naming
 from proximity_monitor.ros.process import Runnable, run_node
 
 
 def _make() -> Runnable:
     # Imported late, so that Ctrl-C is handled while it loads.
-    from proximity_monitor.ros.guard_node import SafetyNode
+    from proximity_monitor.ros.guard_node import NAME, SafetyNode
 
-    return SafetyNode()
+    with naming(NAME):
+        return SafetyNode()
 
 
 def main(args: Sequence[str] | None = None) -> int:
