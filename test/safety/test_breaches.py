@@ -5,6 +5,8 @@ import pytest
 from support.gantry import MM, TRIANGLES, WALL, Gantry, joints_at
 from support.workbench import at, cube
 
+from proximity_monitor.monitor.proximity import ProximityCycle
+from proximity_monitor.results import Status
 from proximity_monitor.safety.state import Level
 
 PIN = cube(0.002, (0.001, 0, 0))
@@ -90,3 +92,20 @@ def test_uncertainty_counts_in_passing_as_it_does_at_rest(tmp_path):
     rig.settle(2, y=-40)
     state = rig.step(2, y=40)
     assert (state.level, state.limit.clearance) == (Level.STOP, pytest.approx(0.001))
+
+
+def test_a_late_cycle_gives_up_on_its_backlog_and_says_stop(tmp_path):
+    """Every sample passes just clear of the threshold, which takes many searches to prove."""
+    found = {}
+    for live in (False, True):
+        rig = Gantry(tmp_path, mesh=PIN)
+        rig.cycle = ProximityCycle(rig.inputs, live)
+        rig.settle(5.5, y=-40, seconds=0.02)
+        for sample in range(8):
+            rig.t += 0.05
+            rig.joints(joints_at(5.5, y=40 * (-1) ** sample))
+        found[live] = (
+            rig.step(5.5, y=-40).level,
+            [b.impact.status for b in rig.report.sweep.breaches],
+        )
+    assert found == {False: (Level.CLEAR, []), True: (Level.STOP, [Status.CUT_SHORT])}

@@ -31,7 +31,7 @@ def find_breaches(
         start, end, pairs = waiting.pop()
         if not (pairs := [pair for pair in pairs if pair not in hits]):
             continue
-        if (spans_left := spans_left - 1) < 0:
+        if (spans_left := spans_left - 1) < 0 or not stage.may_search():
             hits |= {pair: Hit(start, unsearched(), stops[pair]) for pair in pairs}
             continue
         inside = course.stamps_within(start, end)

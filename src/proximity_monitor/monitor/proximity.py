@@ -29,9 +29,10 @@ class ProximityCycle(Cycle):
     """`ProximityCycle(inputs).run(now)` gives the `Report` behind `proximity/pairs`.
 
     It also measures links and tools against each other, and structures against themselves.
+    One that is `live` cuts its sweep short rather than fall ever further behind.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, live: bool = False) -> None:
         super().__init__(inputs)
         self._pairing = RigidPairing()
         self._rigid = PairList([], [])
@@ -39,7 +40,7 @@ class ProximityCycle(Cycle):
         self._rigid_paired_by: Settings | None = None
         self._folds = Folds(self.scene)
         self._commanded, self._gaps = Arms(inputs), Gaps([])
-        self._sweeper = Sweeper(inputs) if inputs.settings.continuous else None
+        self._sweeper = Sweeper(inputs, live) if inputs.settings.continuous else None
         self._near: list[Found] = []
         self._floors = np.empty(0)
         """By pair, anatomy's first: a lower bound on its distance, unless it is in `_near`."""

@@ -69,6 +69,8 @@ class Stage:
         self._most_spans = most_spans
         self.scene, self.spans = Scene(), 0
         """`spans` counts those that were searched, until it is reset."""
+        self.ration = math.inf
+        """Spans that any search may still take, however many samples there are."""
         self._options = culling, device
         self._names: dict[tuple[Body, Mesh], str] = {}
         self._serial = self._tests = 0
@@ -76,6 +78,11 @@ class Stage:
     @property
     def is_empty(self) -> bool:
         return not self._names
+
+    def may_search(self) -> bool:
+        """Take one span from the `ration`."""
+        self.ration -= 1
+        return self.ration >= 0
 
     def keep_only(self, wanted: set[tuple[Body, Mesh]]) -> None:
         for key in self._names.keys() - wanted:
@@ -123,7 +130,7 @@ class Stage:
             if not (pairs := [pair for pair in pairs if pair not in hits]):
                 continue
             self.spans += 1
-            if self.spans > last_span or self._tests > _MAX_TESTS:
+            if self.spans > last_span or self._tests > _MAX_TESTS or not self.may_search():
                 hits |= {pair: Hit(start, unsearched(), 0.0) for pair in pairs}
                 continue
             if inside := course.stamps_within(start, end):

@@ -22,12 +22,14 @@ from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairRule, SweepReport
 from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.monitor.stage import Course, Hit, Stage
+from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.timelines import Line, ShapeLine
 from proximity_monitor.results import Floats, Impact, Proximity, SelfImpacts, Status
 
 _MOST_SPANS = 250
 """In one cycle: about half a second. Only an arm that jumps through tissue needs more."""
+_SPANS_WHEN_LATE = 25
 
 
 @dataclass(eq=False)
@@ -55,7 +57,11 @@ class _Group:
 
 
 class Sweeper:
-    def __init__(self, inputs: Inputs) -> None:
+    """One that is `live` bounds each cycle's work. Otherwise a slow cycle would leave the next more
+    motion to sweep, which would make that slower still."""
+
+    def __init__(self, inputs: Inputs, live: bool) -> None:
+        self._live = live
         self._inputs, self._history = inputs, History(inputs)
         self._stage = Stage(inputs.settings.culling, inputs.settings.device, _MOST_SPANS)
         self._groups: dict[tuple[Source, Source], _Group] = {}
@@ -82,6 +88,9 @@ class Sweeper:
     ) -> SweepReport:
         """The pairs that are not among `found` are at least their `floors` apart now."""
         started, history, self._stage.spans = time.perf_counter(), self._history, 0
+        if self._live:
+            late = now - (self._last or now) > self._inputs.settings.safety.timeout * SECOND
+            self._stage.ration = _SPANS_WHEN_LATE if late else _MOST_SPANS
         history.extend(now)
         self._found = {(each.near.body_a, each.near.body_b): each.near for each in found}
         for each in found:

@@ -51,7 +51,7 @@ class NBodyNode(MonitorNode):
         return load_kernels(settings)
 
     def make_cycle(self, inputs: Inputs) -> Cycle:
-        return ProximityCycle(inputs)
+        return ProximityCycle(inputs, live=True)
 
     def encode(self, report: Report) -> Any:
         return self.encoder.pairs(report)
