@@ -100,12 +100,12 @@ def test_a_late_cycle_gives_up_on_its_backlog_and_says_stop(tmp_path):
     for live in (False, True):
         rig = Gantry(tmp_path, mesh=PIN)
         rig.cycle = ProximityCycle(rig.inputs, live)
-        rig.settle(5.5, y=-40, seconds=0.02)
+        rig.settle(6.5, y=-40, seconds=0.02)
         for sample in range(8):
             rig.t += 0.05
-            rig.joints(joints_at(5.5, y=40 * (-1) ** sample))
+            rig.joints(joints_at(6.5, y=40 * (-1) ** sample))
         found[live] = (
-            rig.step(5.5, y=-40).level,
+            rig.step(6.5, y=-40).level,
             [b.impact.status for b in rig.report.sweep.breaches],
         )
     assert found == {False: (Level.CLEAR, []), True: (Level.STOP, [Status.CUT_SHORT])}

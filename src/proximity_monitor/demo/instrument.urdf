@@ -23,8 +23,6 @@
     </collision>
   </link>
 
-  <!-- Each rod ends high in its ball. A field measures to buried faces too, so a rod that reached
-       the centre would weaken the force from half the radius on. -->
   <link name="left_jaw">
     <collision>
       <origin xyz="0.0022 0 -0.0058" rpy="0 -0.1 0"/>
