@@ -90,7 +90,9 @@ class _Theatre:
         outward = np.subtract(procedure.PORT, self._target)
         outward /= np.linalg.norm(outward)
         outward[2] += 0.1  # A straight wrist would leave its roll undecided.
-        joints = procedure.joints_for(self._target + _START * outward, _unit(outward), 0.05)
+        joints = procedure.joints_for(
+            self._target + _START * outward, procedure.direction(outward), 0.05
+        )
         return SimulatedArm(self._robot, _TIP_LINK, joints)
 
     def vertices(self) -> Floats:
@@ -119,11 +121,11 @@ class _Theatre:
 
     def _operator(self, arm: SimulatedArm, phase: str) -> Floats:
         """Joint rates that keep the wrist as it is. The operator does not know where to stop."""
-        inward = _unit(self._target - procedure.PORT)
+        inward = procedure.direction(self._target - procedure.PORT)
         left = (self._target - procedure.PORT - arm.tip) @ inward - _JAWS
         velocity = {
             "driving at it": inward * np.clip(left / 0.003, 0, 1),
-            "sliding along": _unit(_ALONG - inward * (_ALONG @ inward)) / 2,
+            "sliding along": procedure.direction(_ALONG - inward * (_ALONG @ inward)) / 2,
             "retreating": -inward / 2,
         }[phase]
         rates = np.zeros(len(arm.joints))
@@ -210,8 +212,3 @@ def _in_time(step: Step) -> Step:
         return step(arm, sample, twist)
 
     return timed
-
-
-def _unit(vector: Floats) -> Floats:
-    unit: Floats = vector / np.linalg.norm(vector)
-    return unit

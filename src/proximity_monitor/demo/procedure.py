@@ -89,7 +89,7 @@ class Procedure:
             np.array([0.08, -0.16]) + 1e-4 * np.array([(0, 0), (1, 0), (0, 1)])
         )
         self._spot = spot
-        self._outward = _unit(np.cross(east - spot, north - spot))
+        self._outward = direction(np.cross(east - spot, north - spot))
         self._dents = {
             name: np.outer(anatomy.dent_shape(mesh.vertices, spot), -self._outward)
             for name, mesh in self.meshes.items()
@@ -132,7 +132,7 @@ class Procedure:
 def joints_for(tip: Floats, outward: Floats, jaw: float) -> dict[str, float]:
     """The joint values that put the jaws' tip at a point, pointing against `outward`."""
     reach = tip + _WRIST_TO_TIP * outward - PORT
-    x, y, z = _unit(reach)
+    x, y, z = direction(reach)
     yaw, pitch = math.atan2(y, -z), -math.asin(x)
     x, y, z = Rotation.from_euler("XY", [yaw, pitch]).inv().apply(-outward)
     return {
@@ -164,6 +164,6 @@ def parameters(device: str, structures: Iterable[str]) -> dict[str, Any]:
     }
 
 
-def _unit(vector: Floats) -> Floats:
+def direction(vector: Floats) -> Floats:
     unit: Floats = vector / np.linalg.norm(vector)
     return unit

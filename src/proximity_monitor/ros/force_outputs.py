@@ -8,7 +8,6 @@ from threading import Lock
 from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Bool
@@ -28,8 +27,6 @@ SAMPLES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 # Volatile: a "true" that was latched before this node started must not move a device.
 _ENABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
-
-_LAST_WORD = Duration(seconds=0.2)
 
 
 class _Output:
@@ -90,7 +87,7 @@ class ForceOutputs:
             self._node.destroy_subscription(self._enablers.pop())
         for output in outputs:
             # The zero would be lost if it had to be sent again after the process had gone.
-            output.publisher.wait_for_all_acked(_LAST_WORD)
+            output.publisher.wait_for_all_acked(qos.LAST_WORD)
             self._node.destroy_publisher(output.publisher)
 
     def _enable(self, output: _Output, message: Any) -> None:
