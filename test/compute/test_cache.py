@@ -1,3 +1,4 @@
+import ast
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import numpy as np
 import proximity_monitor
 from proximity_monitor.compute import cache as stored
 
+MAKER = "proximity_monitor.field.build"
 SCRIPT = """
 import numpy as np
 from proximity_monitor.geometry.patches import triangle_areas as areas
@@ -32,6 +34,9 @@ def test_kernels_are_cached_by_the_content_of_all_their_source(tmp_path):
         shutil.copytree(Path(proximity_monitor.__file__).parent, folder / "proximity_monitor")
     area, cached, log = run(first, cache)
     assert (area, cached, log.count("compiling kernels")) == (2, False, 1)
+    assert run(second, cache) == (2, True, "")
+    with (second / "proximity_monitor/geometry/tree.py").open("a") as unrelated:
+        unrelated.write("# Edited\n")
     assert run(second, cache) == (2, True, "")
     helper = second / "proximity_monitor/geometry/vectors.py"
     helper.write_text(helper.read_text().replace("return math.sqrt(dot(a, a))", "return dot(a, a)"))
@@ -66,15 +71,33 @@ def test_two_processes_share_kernels_and_damaged_ones_are_compiled_again(tmp_pat
 
 def test_arrays_that_are_damaged_misplaced_or_outdated_are_not_used(tmp_path, monkeypatch):
     monkeypatch.setenv("PROXIMITY_MONITOR_CACHE", str(tmp_path))
-    stored.store_arrays("a", {"values": np.arange(9000.0)})
+    stored.store_arrays("a", MAKER, {"values": np.arange(9000.0)})
     whole = (tmp_path / "a").read_bytes()
     # With a shorter shape numpy stops early, and so never reaches the zip file's own checksum.
     for damaged in (b"", whole[:-1], whole.replace(b"(9000,)", b"(1000,)")):
         (tmp_path / "a").write_bytes(damaged)
-        assert stored.load_arrays("a") is None
+        assert stored.load_arrays("a", MAKER) is None
     for name in "ab":
         (tmp_path / name).write_bytes(whole)
-    assert stored.load_arrays("a")["values"].tolist() == list(range(9000))
-    assert stored.load_arrays("b") is None
-    monkeypatch.setattr(stored, "source_digest", lambda folder: "newer")
-    assert stored.load_arrays("a") is None
+    assert stored.load_arrays("a", MAKER)["values"].tolist() == list(range(9000))
+    assert stored.load_arrays("b", MAKER) is None
+    monkeypatch.setattr(stored, "source_digest", lambda module: "newer")
+    assert stored.load_arrays("a", MAKER) is None
+
+
+def test_the_key_follows_every_import_of_a_module_with_kernels():
+    root = Path(proximity_monitor.__file__).parent
+    checked = 0
+    for path in root.rglob("*.py"):
+        if "compute.jit import" not in (text := path.read_text()):
+            continue
+        module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                assert not any(a.name.startswith(root.name) for a in node.names), module
+            elif isinstance(node, ast.ImportFrom) and (node.level or root.name in node.module):
+                folder = (root.parent / node.module.replace(".", "/")).is_dir()
+                homes = {f"{node.module}.{a.name}" if folder else node.module for a in node.names}
+                assert homes <= stored._source(module)[1], module
+                checked += 1
+    assert checked > 200

@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import tempfile
 from functools import cache
 from hashlib import sha256
@@ -15,10 +16,8 @@ from platformdirs import user_cache_path
 
 _PACKAGE = Path(__file__).parent.parent
 
-_EXACT = ("compute", "geometry", "distance", "nbody", "ccd")
-_CALLS = {name: _EXACT[: place + 1] for place, name in enumerate(_EXACT)}
-"""For each folder of kernels, the folders that they may call into."""
-_CALLS |= {name: (*_CALLS["geometry"], name) for name in ("volume", "field")}
+_IMPORT = re.compile(rb"^from (proximity_monitor[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+"""The one form in which our modules import each other. Parsing them all would slow every start."""
 
 _SEAL_BYTES = sha256().digest_size
 
@@ -48,13 +47,30 @@ def is_writable() -> bool:
 
 
 @cache
-def source_digest(folder: str) -> str:
-    """A hash of all the source that the kernels of the package's `folder` can depend on."""
-    digest = sha256((_PACKAGE / "results.py").read_bytes())
-    for name in _CALLS[folder]:
-        for path in sorted((_PACKAGE / name).glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+def _source(module: str) -> tuple[bytes, frozenset[str]]:
+    """The hash of a module's text, and the dotted names that it imports from. Nothing if absent."""
+    try:
+        text = (_PACKAGE.parent / f"{module.replace('.', '/')}.py").read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b"", frozenset()
+    imported = set()
+    for home, names in _IMPORT.findall(text):
+        # A module is imported by its own name, or as one of its folder's names.
+        imported.add(home.decode())
+        if home.count(b".") < 2:
+            imported.update(f"{home.decode()}.{n}" for n in re.findall(r"\w+", names.decode()))
+    return sha256(text).digest(), frozenset(imported)
+
+
+@cache
+def source_digest(module: str) -> str:
+    """A hash of one of our modules, and of all of ours that it imports, directly or not."""
+    reached, waiting = {module}, [module]
+    while waiting:
+        further = _source(waiting.pop())[1] - reached
+        reached |= further
+        waiting += further
+    return sha256(b"".join(_source(name)[0] for name in sorted(reached))).hexdigest()[:16]
 
 
 def load_entry(name: str, maker: str) -> bytes | None:
@@ -96,13 +112,13 @@ def _seal(name: str, maker: str, content: bytes) -> bytes:
     return digest.digest()
 
 
-def load_arrays(name: str) -> dict[str, NDArray[Any]] | None:
-    """The arrays stored as `name`, unless they are damaged, or distances have changed since."""
-    content = load_entry(name, source_digest("distance"))
+def load_arrays(name: str, module: str) -> dict[str, NDArray[Any]] | None:
+    """The arrays that `module` stored as `name`, unless they are damaged or out of date."""
+    content = load_entry(name, source_digest(module))
     return None if content is None else dict(np.load(io.BytesIO(content)))
 
 
-def store_arrays(name: str, arrays: dict[str, Any]) -> None:
+def store_arrays(name: str, module: str, arrays: dict[str, Any]) -> None:
     content = io.BytesIO()
     np.savez(content, **arrays)
-    store_entry(name, source_digest("distance"), content.getvalue())
+    store_entry(name, source_digest(module), content.getvalue())

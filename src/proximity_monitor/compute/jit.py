@@ -46,7 +46,7 @@ class SourceLocator(_CacheLocator):
     """
 
     def __init__(self, function: Callable[..., Any], file: str) -> None:
-        self._digest, self._py_file = source_digest(function.__module__.split(".")[1]), file
+        self._digest, self._py_file = source_digest(function.__module__), file
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> "SourceLocator":
@@ -70,7 +70,7 @@ class _KernelFiles:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._digest = source_digest(function.__module__.split(".")[1])
+        self._digest = source_digest(function.__module__)
         self._stem = f"{function.__module__.partition('.')[2]}.{function.__name__}"
 
     def _name(self, key: object) -> str:

@@ -31,18 +31,20 @@ _USUAL_BRICKS = 3000
 _COARSEST_START, _CELLS_ACROSS = 0.00025, 128
 _BRICKS_PER_TASK = 64
 _ON_FACE = 1e-4
+_MAKER = "proximity_monitor.field.distance_field"
+"""The module that decides, with those that it imports, what a stored grid holds."""
 
 
 def cached_grid(mesh: Mesh, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
     """What `build` gives, stored under a hash of its mesh, its settings and its code."""
-    settings = (source_digest("field"), mesh.kind, len(mesh.vertices), *settings)
+    settings = (source_digest(_MAKER), mesh.kind, len(mesh.vertices), *settings)
     digest = sha256(repr(settings).encode() + mesh.vertices.tobytes() + mesh.triangles.tobytes())
     name = f"fields/{digest.hexdigest()}.npz"
-    stored = load_arrays(name)
+    stored = load_arrays(name, _MAKER)
     if stored is not None and stored.keys() == {*Grid._fields}:
         return Grid(*(stored[key] for key in Grid._fields[:-1]), float(stored["cell"]))  # type: ignore[call-arg,arg-type]
     grid = build()
-    store_arrays(name, grid._asdict())
+    store_arrays(name, _MAKER, grid._asdict())
     return grid
 
 

@@ -59,7 +59,7 @@ def _ranges(robot: Robot, pairs: Sequence[tuple[str, str]]) -> Floats:
     for mesh in robot.meshes.values():
         digest.update(mesh.vertices.tobytes() + mesh.triangles.tobytes())
     entry = f"links/{digest.hexdigest()[:32]}.npz"
-    if (stored := load_arrays(entry)) is not None and "ranges" in stored:
+    if (stored := load_arrays(entry, __name__)) is not None and "ranges" in stored:
         return stored["ranges"]
     scene = Scene()
     for link, mesh in robot.meshes.items():
@@ -73,5 +73,5 @@ def _ranges(robot: Robot, pairs: Sequence[tuple[str, str]]) -> Floats:
         distances = [near.distance for near in nears]
         ranges[rows, 0] = np.minimum(ranges[rows, 0], distances)
         ranges[rows, 1] = np.maximum(ranges[rows, 1], distances)
-    store_arrays(entry, {"ranges": ranges})
+    store_arrays(entry, __name__, {"ranges": ranges})
     return ranges
