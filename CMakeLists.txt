@@ -18,6 +18,14 @@ endforeach()
 file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${message_dependencies})
 
+# CMAKE_UNITY_BUILD parses the headers once for all the messages, which is most of a build. The
+# sources of these two cannot be joined: one repeats its static names, and in the other order matters.
+foreach(library generator_c typesupport_introspection_cpp)
+  if(TARGET ${PROJECT_NAME}__rosidl_${library})
+    set_property(TARGET ${PROJECT_NAME}__rosidl_${library} PROPERTY UNITY_BUILD OFF)
+  endif()
+endforeach()
+
 # The wheels' generator exports NumPy's include folder, and CMake refuses to export one that is
 # inside the source tree, as it is when the venv is.
 set(bindings ${PROJECT_NAME}__rosidl_generator_py)

@@ -1,10 +1,10 @@
 # Each target sets up what it needs under .dev/. See docs/install.md.
 PYTHON ?= python3
 
-.PHONY: build test demo bench lint clean
+.PHONY: build test demo bench lint check clean
 
 # ARGS goes to pytest or to the command: make test ARGS="-k mesh"
-build test demo bench lint:
+build test demo bench lint check:
 	@$(PYTHON) scripts/tasks.py $@ $(ARGS)
 
 clean:

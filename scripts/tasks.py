@@ -17,6 +17,9 @@ if sys.version_info < (3, 10):  # noqa: UP036
 import environment as dev
 from environment import BUILD, DEV, PREFIX, PYTHON, ROOT, SetupError
 
+_UNITY_BUILD = "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+"""For the pinned wheels only: another release's generators may repeat a static name."""
+
 
 @contextmanager
 def libraries(extra: str) -> Iterator[None]:
@@ -43,7 +46,7 @@ def build_package() -> None:
     unfinished.touch()
     dev.colcon(
         *("build", "--symlink-install", "--paths", "."),
-        *("--cmake-args", f"-DPython3_EXECUTABLE={PYTHON}"),
+        *("--cmake-args", f"-DPython3_EXECUTABLE={PYTHON}", *([] if ros else _UNITY_BUILD)),
         with_wheels=not ros,
     )
     unfinished.unlink()
@@ -77,10 +80,26 @@ def build(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     with libraries("test"), compiling_meanwhile():
         build_package()
+    run_tests(arguments)
+
+
+def check(arguments: list[str]) -> None:
+    """`lint` and `test`, with both cores busy. A fault of the first does not hide the second's."""
+    with libraries("dev"), compiling_meanwhile():
+        failures = run_linters()
+        build_package()
+    try:
+        run_tests(arguments)
+    except SetupError as error:
+        failures.append(str(error))
+    fail_for(failures)
+
+
+def run_tests(arguments: list[str]) -> None:
     report = BUILD / "ament_cmake_pytest" / "pytest.txt"
     report.unlink(missing_ok=True)
-    # A file's tests stay in one process, since they share their nodes.
-    options = "--numprocesses=auto --maxprocesses=4 --dist=loadfile"
+    # A file's tests stay in one process, since they share their nodes. conftest.py orders them.
+    options = "--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder"
     given = os.environ.get("PYTEST_ADDOPTS", "")
     os.environ["PYTEST_ADDOPTS"] = f"{options} {given} {shlex.join(arguments)}"
     try:
@@ -100,25 +119,36 @@ def test(arguments: list[str]) -> None:
 
 def demo(arguments: list[str]) -> None:
     with libraries("plot,pocl" if any(a.startswith("--picture") for a in arguments) else "pocl"):
-        with_ros = "--no-ros" not in arguments
-        try:
-            if with_ros:
-                build_package()
-        except SetupError as error:
-            dev.say(f"ROS 2 could not be set up ({error}), so the demo runs in one process")
-            with_ros = False
+        with_ros = try_to_build(arguments, "the demo runs in one process")
     become_command(["demo", *arguments], with_ros)
 
 
 def bench(arguments: list[str]) -> None:
     with libraries("bench,pocl"):
-        pass
-    become_command(["bench", *arguments], with_ros=False)
+        with_ros = try_to_build(arguments, "the workloads that run the nodes are left out")
+    become_command(["bench", *arguments], with_ros)
+
+
+def try_to_build(arguments: list[str], otherwise: str) -> bool:
+    """Whether the nodes are wanted and can run."""
+    if "--no-ros" in arguments:
+        return False
+    try:
+        build_package()
+    except SetupError as error:
+        dev.say(f"ROS 2 could not be set up ({error}), so {otherwise}")
+        return False
+    return True
 
 
 def lint(arguments: list[str]) -> None:
     with libraries("dev"):
         pass
+    fail_for(run_linters())
+
+
+def run_linters() -> list[str]:
+    """Returns those that failed."""
     failures = []
     for tool, *options in (
         ("ruff", "check"),
@@ -131,6 +161,10 @@ def lint(arguments: list[str]) -> None:
             dev.run(PYTHON.with_name(tool), *options)
         except SetupError:
             failures.append(" ".join([tool, *options]))
+    return failures
+
+
+def fail_for(failures: list[str]) -> None:
     if failures:
         raise SetupError("failed: " + ", ".join(failures))
 
@@ -139,8 +173,9 @@ def main() -> int:
     target, *arguments = sys.argv[1:]
     os.chdir(ROOT)
     dev.forget_sourced_checkouts()
+    tasks = {task.__name__: task for task in (build, test, demo, bench, lint, check)}
     try:
-        {task.__name__: task for task in (build, test, demo, bench, lint)}[target](arguments)
+        tasks[target](arguments)
     except SetupError as error:
         print(f"make {target}: {error}", file=sys.stderr)
         return 1
