@@ -12,7 +12,7 @@ import pytest
 import trimesh
 from pytest import approx
 from support.recordings import configure, dip, record, replay
-from support.workbench import TRIANGLES, shifted
+from support.workbench import TRIANGLES, URDF, cube, shifted
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay import batch
@@ -122,3 +122,27 @@ def test_a_file_beside_a_bag_changes_replaces_and_removes(tmp_path):
     beside.write_text("anatomy.organ.stop_distanse: 1")
     with pytest.raises(ProximityError, match=r"trial.monitor.yaml.*did you mean 'stop_distance'"):
         for_bag(load_settings(config), bag)
+
+
+def test_frames_that_were_left_out_follow_another_world_frame(tmp_path):
+    (tmp_path / "trial.monitor.yaml").write_text("world_frame: table")
+    settings = for_bag(load_settings(configure(tmp_path)), tmp_path / "trial.mcap")
+    assert settings.anatomy["organ"].frame == settings.static_transforms["base"].parent == "table"
+
+
+def test_a_bag_is_replayed_again_when_a_file_behind_a_macro_has_changed(tmp_path):
+    config, bag = configure(tmp_path), record(tmp_path / "trial", dip(0.008, 0.1), 0.1)
+    robot = '<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">'
+    (tmp_path / "names.xacro").write_text(f'{robot}<xacro:property name="n" value="tip"/></robot>')
+    text = URDF.replace('<robot name="arm">', f'{robot}<xacro:include filename="names.xacro"/>')
+    text = text.replace('<box size="0.004 0.004 0.004"/>', '<mesh filename="${n}.stl"/>')
+    (tmp_path / "arm.urdf").write_text(text)
+    trimesh.Trimesh(*cube(0.004)).export(tmp_path / "tip.stl")
+    job = Job(bag, tmp_path / "out", {"monitor.yaml": load_settings(config)}, Options())
+    job.run()
+    for file in (tmp_path / "tip.stl", tmp_path / "names.xacro"):
+        assert job.finished() is not None
+        written = file.stat().st_mtime_ns
+        os.utime(file, ns=(0, written + 10**9))
+        assert job.finished() is None
+        os.utime(file, ns=(0, written))

@@ -2,6 +2,9 @@
 
 import codecs
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from proximity_monitor.errors import ProximityError
@@ -15,6 +18,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+_noted: ContextVar[set[Path]] = ContextVar("noted")
 
 
 def as_path(path: PathLike) -> Path:
@@ -41,7 +46,18 @@ def read_bytes(path: Path) -> bytes:
         raise ProximityError("the file is empty")
     if data.startswith(b"version https://git-lfs"):
         raise ProximityError("the file is a Git LFS pointer; fetch it with `git lfs pull`")
+    _noted.get(set()).add(path)
     return data
+
+
+@contextmanager
+def noting_files() -> Iterator[set[Path]]:
+    """Gathers each file that this thread reads meanwhile, whatever led to it."""
+    token = _noted.set(files := set[Path]())
+    try:
+        yield files
+    finally:
+        _noted.reset(token)
 
 
 def decode(data: bytes) -> str:

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,8 +11,7 @@ from typing import Any
 from proximity_monitor import __version__
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.files.resources import resolve
-from proximity_monitor.files.text import decode
+from proximity_monitor.files.text import noting_files
 from proximity_monitor.replay.bag import Bag, bag_files, bag_name
 from proximity_monitor.replay.folder import Folder
 from proximity_monitor.replay.options import Options
@@ -48,16 +46,15 @@ class Job:
         from proximity_monitor.replay.report import render
         from proximity_monitor.replay.scoring import Scoring
 
-        folder, results, files = Folder(self.out), [], list[str]()
+        folder, results = Folder(self.out), []
         folder.check([SUMMARY, "series.csv", "events.csv", "report.html"])
         folder.check(["results"] if self.options.results_bag else [])
-        with Bag(self.bag) as bag, folder.draft() as draft:
+        with Bag(self.bag) as bag, folder.draft() as draft, noting_files() as read:
             options, prefix = self.options, ""
             for name, shared in self.configs.items():
                 settings = for_bag(shared, self.bag)
                 scoring = Scoring(bag, settings, options, draft)
                 results.append(replace(scoring.run(prefix), bag=bag_name(self.bag), config=name))
-                files += map(str, _files_of(settings, scoring.feed.descriptions))
                 plain = Options(
                     options.start, options.end, options.namespace, fixed_thresholds=True
                 )
@@ -66,6 +63,7 @@ class Job:
             summary = summary_of(result)
             (draft / SUMMARY).write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n")
             (draft / "report.html").write_text(render(result), "utf-8", errors="replace")
+            files = sorted(map(str, read))
             folder.publish(draft, SUMMARY, {"files": files, "inputs": self._fingerprint(files)})
         return summary
 
@@ -78,15 +76,3 @@ class Job:
         settings = [for_bag(each, self.bag).model_dump_json() for each in self.configs.values()]
         text = ascii((__version__, self.options, settings, states))
         return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _files_of(settings: Settings, descriptions: dict[str, str]) -> Iterator[Path]:
-    """Those that a replay has read, given the description that came on each topic."""
-    yield from (b.file for b in (*settings.tools.values(), *settings.anatomy.values()) if b.file)
-    for robot in settings.robots.values():
-        yield from filter(None, (robot.urdf, robot.srdf))
-        urdf = robot.urdf
-        text = decode(urdf.read_bytes()) if urdf else descriptions.get(str(robot.description_topic))
-        for _, uri in re.findall(r"""filename\s*=\s*(["'])(.*?)\1""", text or ""):
-            with suppress(ProximityError):
-                yield resolve(uri, robot.package_paths, urdf.parent if urdf else None)

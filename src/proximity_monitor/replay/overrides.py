@@ -19,7 +19,7 @@ _DISPLACES = {
     "object_topic": ("topic", "shape_topic", "units", "frame", *_OF_FILE),
     "cloud_topic": ("frame", "space"),
     "urdf": ("description_topic",),
-    "description_topic": ("urdf",),
+    "description_topic": ("urdf", "xacro_args"),
     "rpy": ("quaternion",),
     "quaternion": ("rpy",),
 }
