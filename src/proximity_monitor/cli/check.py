@@ -5,6 +5,7 @@ import math
 import sys
 from pathlib import Path
 
+from proximity_monitor.cli.ros_options import add_ros_options
 from proximity_monitor.errors import ProximityError
 
 
@@ -46,14 +47,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         metavar="SECONDS",
         help="how long to listen after that (default: 3)",
     )
-    live.add_argument("--namespace", default="", help="ROS namespace of the nodes")
-    live.add_argument("--use-sim-time", action="store_true", help="take the time from /clock")
-    live.add_argument(
-        "--ros-args",
-        nargs=argparse.REMAINDER,
-        default=[],
-        help="everything after this goes to the listening node, such as -r FROM:=TO",
-    )
+    add_ros_options(live, "the listening node")
     parser.set_defaults(run=_run)
 
 

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from proximity_monitor import __version__
 from proximity_monitor.cli import bench, check, demo, policy, publish, replay, run
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.ros.launcher import BAD_INPUT
 
-BAD_INPUT = 2
 INTERRUPTED = 130
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand and return its exit code."""
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="proximity-monitor",
         description="Distances and contact forces between a surgical robot and anatomy.",
@@ -22,6 +21,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (demo, check, run, policy, publish, replay, bench):
         command.add_parser(subparsers)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit code."""
+    parser = make_parser()
     args = parser.parse_args(argv)
     try:
         return int(args.run(args))

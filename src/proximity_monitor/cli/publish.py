@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
+from proximity_monitor.cli.ros_options import add_ros_options
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.files.units import SPACES, UNITS
 from proximity_monitor.ros.launcher import why_no_ros
+from proximity_monitor.wire.topics import token
 
 _RATES = 0.001, 1000.0
 
@@ -44,14 +46,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     parser.add_argument(
         "--tetrahedra", action="store_true", help="send the files' solid cells, not their surface"
     )
-    parser.add_argument("--namespace", default="", help="ROS namespace of relative topics")
-    parser.add_argument("--use-sim-time", action="store_true", help="take the time from /clock")
-    parser.add_argument(
-        "--ros-args",
-        nargs=argparse.REMAINDER,
-        default=[],
-        help="everything after this goes to the node, such as -r FROM:=TO",
-    )
+    add_ros_options(parser, "the publishing node")
     parser.set_defaults(run=_run)
 
 
@@ -89,5 +84,5 @@ def _bodies(sources: list[str], topics: list[str]) -> list[tuple[str, list[Path]
     if topics and len(topics) != len(found):
         raise ProximityError(f"{len(topics)} topics were given for {len(found)} bodies")
     found = [in_order(files) for files in found]
-    topics = topics or [f"anatomy/{body_name(files)}" for files in found]
+    topics = topics or [f"anatomy/{token(body_name(files))}" for files in found]
     return list(zip(topics, found, strict=True))

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from proximity_monitor.cli.ros_options import add_ros_options
 from proximity_monitor.ros.launcher import BAD_INPUT, NODES, NodeProcesses
 
 _RESTART_PERIOD = 2.0
@@ -21,20 +22,13 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         description="Start the nodes and start again any that dies, until Ctrl-C.",
     )
     parser.add_argument("config", type=Path, metavar="CONFIG", help="the configuration file")
-    parser.add_argument("--namespace", default="", help="ROS namespace of the nodes")
-    parser.add_argument("--use-sim-time", action="store_true", help="take the time from /clock")
     parser.add_argument(
         "--enclaves", action="store_true", help="give each node its enclave of the SROS2 policy"
     )
     parser.add_argument(
         "--node", action="append", choices=NODES, help="start only this node; may be repeated"
     )
-    parser.add_argument(
-        "--ros-args",
-        nargs=argparse.REMAINDER,
-        default=[],
-        help="everything after this goes to each node, such as -r FROM:=TO or -p NAME:=VALUE",
-    )
+    add_ros_options(parser, "each node")
     parser.set_defaults(run=_run)
 
 

@@ -48,11 +48,11 @@ def in_order(files: Sequence[Path]) -> list[Path]:
 
 
 def body_name(files: Sequence[Path]) -> str:
-    """What the files have in common, as a name that a topic may hold."""
+    """What the files have in common, in letters, digits and _."""
     text = files[0].stem if len(files) == 1 else _split(files[0])[0]
     for each in (text, files[0].absolute().parent.name):
         if name := re.sub(r"[\W_]+", "_", each, flags=re.ASCII).strip("_"):
-            return "_" * name[0].isdigit() + name
+            return name
     return "body"
 
 

@@ -11,8 +11,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 import proximity_monitor
-from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.replay import moveit_types
+from proximity_monitor.wire.stamps import header_message
 
 OURS = "proximity_monitor/msg/"
 
@@ -43,8 +43,7 @@ def sequence(code: str, values: Any) -> NDArray[Any]:
 
 
 def header(stamp: int, frame: str = "") -> Any:
-    time = message_type("builtin_interfaces/msg/Time")(*divmod(stamp, SECOND))
-    return message_type("std_msgs/msg/Header")(time, frame)
+    return header_message(message_type, stamp, frame)
 
 
 def blank(name: str) -> Any:

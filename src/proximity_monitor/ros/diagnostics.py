@@ -3,7 +3,7 @@
 import re
 import time
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
@@ -31,6 +31,14 @@ class Diagnostics:
     def seconds(self) -> float:
         """Since the last message."""
         return time.monotonic() - self._since
+
+    def pace(self, times: Sequence[float]) -> dict[str, str]:
+        """The values for the cycles since the last message, which took these seconds each."""
+        return {
+            "cycle rate (Hz)": f"{len(times) / self.seconds:.1f}",
+            "mean cycle time (ms)": f"{1e3 * sum(times) / max(len(times), 1):.3f}",
+            "longest cycle time (ms)": f"{1e3 * max(times, default=0.0):.3f}",
+        }
 
     def failed(self, where: str) -> None:
         """The exception being handled was not expected."""

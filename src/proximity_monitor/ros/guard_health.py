@@ -55,9 +55,7 @@ class GuardHealth(Diagnostics):
         """`parts` says of each other part of the node whether it is well, and how it is."""
         times, latencies, rate = self._times, self._latencies, len(self._times) / self.seconds
         values = {
-            "cycle rate (Hz)": f"{rate:.1f}",
-            "mean cycle time (ms)": f"{1e3 * sum(times) / max(len(times), 1):.3f}",
-            "longest cycle time (ms)": f"{1e3 * max(times, default=0.0):.3f}",
+            **self.pace(times),
             "mean latency (ms)": f"{1e3 * sum(latencies) / len(latencies):.3f}"
             if latencies
             else "",

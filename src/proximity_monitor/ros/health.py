@@ -51,11 +51,9 @@ class Health(Diagnostics):
 
     def diagnostics(self, report: Report | None, device: str) -> DiagnosticArray:
         """The state of the node and of each source. `report` is None while not active."""
-        times, rate = self._times, len(self._times) / self.seconds
+        times = self._times
         values = {
-            "cycle rate (Hz)": f"{rate:.1f}",
-            "mean cycle time (ms)": f"{1e3 * sum(times) / max(len(times), 1):.3f}",
-            "longest cycle time (ms)": f"{1e3 * max(times, default=0.0):.3f}",
+            **self.pace(times),
             "refused updates": sum(self._refusals.values()),
             **summary(self._statistics),
             "device": device,

@@ -8,11 +8,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from proximity_monitor.errors import ProximityError
+from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.monitor.trajectory import Proposal
 from proximity_monitor.srv import CheckTrajectory
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.impacts import fill_verdict
-from proximity_monitor.wire.incoming import nanoseconds
 
 _EVENTS = "/parameter_events"
 

@@ -8,6 +8,7 @@ import numpy as np
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.spaces import Command
+from proximity_monitor.wire.stamps import fill_time
 
 
 def read_twist(message: Any) -> Command:
@@ -18,7 +19,7 @@ def read_twist(message: Any) -> Command:
 
 def fill_twist(message: Any, stamp: int, values: Sequence[float]) -> None:
     """No `values` mean zero."""
-    message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp, SECOND)
+    fill_time(message.header.stamp, stamp)
     v, w = message.twist.linear, message.twist.angular
     v.x, v.y, v.z, w.x, w.y, w.z = values or [0.0] * 6
 
@@ -78,6 +79,6 @@ class Jogs:
         rates |= {name: 0.0 for name in self._moved if name not in rates}
         self._moved = {n: then for n, then in self._moved.items() if abs(now - then) < SECOND}
         self._moved |= {name: now for name, rate in rates.items() if rate}
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(now, SECOND)
+        fill_time(message.header.stamp, now)
         message.joint_names, message.velocities = list(rates), list(rates.values())
         return message

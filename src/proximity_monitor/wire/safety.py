@@ -5,23 +5,21 @@ from array import array
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.safety.damper import Row
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.state import Level, State
+from proximity_monitor.wire.stamps import MessageType, header_message, time_message
 
 _OURS = "proximity_monitor/msg/"
 _BUDGET = ("distance", "clearance", "error", "uncertainty", "drift")
 _THRESHOLDS = ("stop_distance", "slow_distance")
-
-MessageType = Callable[[str], Callable[..., Any]]
 
 
 def state_message(message_type: MessageType, state: State, stamp: int, frame: str) -> Any:
     """A `SafetyState`."""
     limit = state.limit
     return message_type(_OURS + "SafetyState")(
-        header=_header(message_type, stamp, frame),
+        header=header_message(message_type, stamp, frame),
         robot=state.robot,
         level=int(state.level),
         speed_scale=float(state.speed_scale),
@@ -33,7 +31,7 @@ def state_message(message_type: MessageType, state: State, stamp: int, frame: st
         body_b=limit.body_b if limit else "",
         **{key: float(getattr(limit.rule, key)) if limit else math.nan for key in _THRESHOLDS},
         **{key: float(getattr(limit, key)) if limit else math.nan for key in _BUDGET},
-        robot_stamp=_time(message_type, state.robot_stamp),
+        robot_stamp=time_message(message_type, state.robot_stamp),
     )
 
 
@@ -68,19 +66,10 @@ def constraint_array(
 
     unknown = [name for state in verdict.states.values() for name in state.unknown_sources]
     return message_type(_OURS + "ConstraintArray")(
-        header=_header(message_type, verdict.stamp, verdict.settings.world_frame),
+        header=header_message(message_type, verdict.stamp, verdict.settings.world_frame),
         valid=verdict.worst.level is not Level.UNKNOWN,
         unknown_sources=list(dict.fromkeys(unknown)),
         robots=list(verdict.states),
         speed_limits=sequence("d", [*map(verdict.speed_limit, verdict.states)]),
         constraints=[*map(constraint, verdict.rows)],
     )
-
-
-def _time(message_type: MessageType, stamp: int) -> Any:
-    sec, nanosec = divmod(stamp, SECOND)
-    return message_type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
-
-
-def _header(message_type: MessageType, stamp: int, frame: str) -> Any:
-    return message_type("std_msgs/msg/Header")(stamp=_time(message_type, stamp), frame_id=frame)

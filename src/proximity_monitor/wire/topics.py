@@ -18,9 +18,14 @@ TF = "/tf"
 TF_STATIC = "/tf_static"
 
 
+def token(name: str) -> str:
+    """A name as one part of a topic, which ROS does not let start with a digit."""
+    return "_" * name[0].isdigit() + name
+
+
 def state_topic(robot: str) -> str:
-    """Where one robot's `SafetyState` is published. ROS allows no digit at the start of a name."""
-    return f"proximity/{'_' * robot[0].isdigit()}{robot}/state"
+    """Where one robot's `SafetyState` is published."""
+    return f"proximity/{token(robot)}/state"
 
 
 def mesh_topic(body_topic: str) -> str:
