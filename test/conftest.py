@@ -27,3 +27,15 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
+
+_SLOW = ("ros/test_liver_procedure.py", "demo", "ros", "bench", "replay", "check", "test_docs.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no core is left idle while another ends one."""
+
+    def rank(item):
+        slow = (n for n, path in enumerate(_SLOW) if item.path.is_relative_to(ROOT / "test" / path))
+        return next(slow, len(_SLOW))
+
+    items.sort(key=rank)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.devices import missing
+from support.missing import missing
 
 EVERY_KERNEL = """
 from support.shapes import *

@@ -15,17 +15,17 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 from rosbags.highlevel import AnyReader
+from support.ros import require_ros
 
 from proximity_monitor.cli.main import main
-from proximity_monitor.ros.launcher import NODES, why_no_ros
+from proximity_monitor.ros.launcher import NODES
 
 DEMO = [sys.executable, "-u", "-m", "proximity_monitor", "demo"]
 
 
 @pytest.fixture
 def ros():
-    if reason := why_no_ros():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    require_ros()
 
 
 def heed_ctrl_c():

@@ -1,7 +1,6 @@
 """What colcon installs is what a ROS user's launch files and controllers look for."""
 
 import json
-import os
 import subprocess
 import sys
 from importlib.resources import files
@@ -9,17 +8,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from support.ros import require_ros
 
 import proximity_monitor
-from proximity_monitor.ros.launcher import NODES, why_no_ros
+from proximity_monitor.ros.launcher import NODES
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture
 def prefix():
-    if reason := why_no_ros():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    require_ros()
     from ament_index_python import get_package_prefix
 
     return Path(get_package_prefix("proximity_monitor"))

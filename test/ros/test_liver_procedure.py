@@ -1,5 +1,7 @@
 """The dVRK arm and the breathing liver, on real topics, against the case's own distances."""
 
+import time
+
 import numpy as np
 import pytest
 import yaml
@@ -27,14 +29,17 @@ class Procedure:
         lab, joints, since = self.lab, self.case.joints(t), self.lab.now().nanoseconds
         jaw = {"jaw": joints.pop("jaw")}
         vertices = {name: self.case.vertices(name, t) for name in self.bodies}
-        rounds = iter(range(10**9))
+        due = 0.0
 
         def feed():
-            lab.send_joints("measured_js", joints)
-            lab.send_joints("jaw/measured_js", jaw)
-            if next(rounds) % 25 == 0:
+            # Each new shape costs a whole cycle, so it is repeated only for a late starter.
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + 10.0
                 for name, body in self.bodies.items():
                     body.publish_vertices(vertices[name])
+            lab.send_joints("measured_js", joints)
+            lab.send_joints("jaw/measured_js", jaw)
 
         def is_of_this_time(message):
             stamps = [each.stamp.sec * 10**9 + each.stamp.nanosec for each in message.sources]

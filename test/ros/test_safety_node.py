@@ -9,7 +9,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +21,21 @@ require_ros()
 
 from control_msgs.msg import JointJog, SpeedScalingFactor  # noqa: E402
 from geometry_msgs.msg import TwistStamped  # noqa: E402
-from proximity_monitor.msg import BodyMesh, BodyVertices, ProximityArray, SafetyState  # noqa: E402
-from rclpy.parameter import Parameter  # noqa: E402
+from proximity_monitor.msg import BodyMesh, BodyVertices, SafetyState  # noqa: E402
 from rclpy.qos import qos_profile_sensor_data  # noqa: E402
 from rclpy.time import Time  # noqa: E402
-from rosgraph_msgs.msg import Clock  # noqa: E402
+from support.theatre import (  # noqa: E402
+    CLEAR,
+    FAR,
+    PERIOD,
+    SLOW,
+    SOURCES,
+    STATE,
+    STOP,
+    TIMEOUTS,
+    UNKNOWN,
+    Theatre,
+)
 
 from proximity_monitor.config.reader import load_config  # noqa: E402
 from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
@@ -34,102 +43,8 @@ from proximity_monitor.ros import BodyPublisher, qos  # noqa: E402
 from proximity_monitor.ros.launcher import NODES  # noqa: E402
 from proximity_monitor.ros.policy import profiles  # noqa: E402
 
-UNKNOWN, CLEAR, SLOW, STOP = (getattr(SafetyState, n) for n in ("UNKNOWN", "CLEAR", "SLOW", "STOP"))
-STATE, PERIOD, FAR = "proximity/arm/state", 0.02, 150
-TIMEOUTS = {"arm": 0.2, "wall": 0.3, "frame": 0.4, "node": 0.5}
-SOURCES = {
-    "arm": ("joints", "sensor_msgs/msg/JointState"),
-    "wall": ("wall/vertices", "proximity_monitor/msg/BodyVertices"),
-    "frame": ("tf", "tf2_msgs/msg/TFMessage"),
-}
 FORWARDER = Path(__file__).resolve().parents[1] / "support" / "forwarder.py"
 WATCHDOG = Path(__file__).resolve().parents[2] / "examples" / "state_watchdog.py"
-
-
-class Theatre:
-    """Moves the clock on by a period once each node that is there has answered the last."""
-
-    def __init__(self, lab):
-        self.lab, self.time = lab, 100 * 10**9
-        lab.now, lab.feed = lambda: Time(nanoseconds=self.time), self._feed
-        self.wall = BodyPublisher(lab.node, "wall", "patient")
-        self.wall.publish_mesh(WALL, TRIANGLES, stamp=lab.now())
-        self.reset()
-        self._moved, self._answers = 0.0, {}
-        for topic, kind in ((STATE, SafetyState), ("proximity/pairs", ProximityArray)):
-            lab.node.create_subscription(kind, topic, lambda m, t=topic: self._answer(t, m), 100)
-        lab.listen(STATE, "proximity_monitor/msg/SafetyState")
-
-    def reset(self):
-        self.gap, self.y, self.off, self.waits_for = FAR, 0.0, set(), {STATE, "proximity/pairs"}
-        self.joint_stamp, self.command, self.forwarded = lambda now: now, None, set()
-
-    def _answer(self, topic, message):
-        self._answers[topic] = nanoseconds(message.header.stamp)
-
-    def _feed(self):
-        answered = all(self._answers.get(topic) == self.time for topic in self.waits_for)
-        if "clock" in self.off or not (answered or time.monotonic() > self._moved + 0.3):
-            return
-        self.time, self._moved, lab = self.time + round(PERIOD * 1e9), time.monotonic(), self.lab
-        to = {
-            name: topic + "_raw" * (name in self.forwarded) for name, (topic, _) in SOURCES.items()
-        }
-        lab.send_joints("other_joints", joints_at(FAR, 400))
-        if "arm" not in self.off:
-            lab.send_joints(to["arm"], joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
-        if "wall" not in self.off:
-            vertices = BodyVertices(revision=self.wall._revision, vertices=WALL.ravel().tolist())
-            vertices.header.stamp, vertices.header.frame_id = lab.now().to_msg(), "patient"
-            lab.publish(to["wall"], vertices)
-        if "frame" not in self.off:
-            lab.send_frames({"patient": (0, 0, 0)}, topic=to["frame"])
-        if self.command is not None:
-            self.command[1].header.stamp = lab.now().to_msg()
-            lab.publish(*self.command)
-        lab.publish("clock", Clock(clock=lab.now().to_msg()))
-
-    def state(self, level, condition=lambda state: True, patience=60):
-        """The next that has this level."""
-        self.lab.heard[STATE].clear()
-        return self.lab.hear(STATE, lambda s: s.level == level and condition(s), patience)
-
-    def assert_noticed(self, name, timeout, words=""):
-        """From now, which is when the last good data was sent."""
-        start, last_good = self.time, [0]
-
-        def noticed(state):
-            if name not in state.unknown_sources:
-                last_good[0] = nanoseconds(state.header.stamp)
-            return name in state.unknown_sources and words in state.reason
-
-        self.lab.heard[STATE].clear()
-        state = self.lab.hear(STATE, noticed)
-        assert (state.level, state.speed_scale) == (UNKNOWN, 0)
-        # No state later than that failed to say so.
-        assert (last_good[0] - start) / 1e9 < timeout + 2 * PERIOD
-
-    def set(self, node="safety_node", **values):
-        listed = [
-            Parameter(name.replace("__", "."), value=value).to_parameter_msg()
-            for name, value in values.items()
-        ]
-        service = f"{node}/set_parameters_atomically", "rcl_interfaces/srv/SetParametersAtomically"
-        return self.lab.call(*service, parameters=listed).result
-
-    def get(self, node, name):
-        service = f"{node}/get_parameters", "rcl_interfaces/srv/GetParameters"
-        return self.lab.call(*service, names=[name]).values[0].double_value
-
-    def status(self, name, condition):
-        def wanted(message):
-            return [s for s in message.status if s.name.endswith(name) and condition(s)]
-
-        self.lab.heard["diagnostics"].clear()
-        return wanted(self.lab.hear("diagnostics", wanted))[0]
-
-    def unlatch(self):
-        return self.lab.call("proximity/reset", "std_srvs/srv/Trigger")
 
 
 @pytest.fixture(scope="module")
@@ -222,9 +137,13 @@ def test_constraints_and_both_filters(theatre):
 
 def test_a_sweep_through_the_stop_distance_latches(theatre):
     """In and out again before the next cycle, and at rest by then."""
-    for step, gap in enumerate((2, FAR, FAR), start=1):
-        stamp = Time(nanoseconds=theatre.time + step * 10**6)
-        theatre.lab.send_joints("joints", joints_at(gap), stamp)
+
+    def dart():
+        for step, gap in enumerate((2, FAR, FAR), start=1):
+            stamp = Time(nanoseconds=theatre.time + step * 10**6)
+            theatre.lab.send_joints("joints", joints_at(gap), stamp)
+
+    theatre.between_cycles = dart
     state = theatre.state(STOP)
     assert state.latched and "passed within" in state.reason
 
@@ -246,7 +165,7 @@ def test_a_source_whose_process_fails(theatre, source):
             theatre.forwarded = {source}
             for fault in (signal.SIGSTOP, signal.SIGKILL):
                 since = theatre.time + 10**9 * TIMEOUTS[source] + 10**8
-                theatre.state(CLEAR, lambda s, since=since: nanoseconds(s.header.stamp) > since)
+                theatre.state(CLEAR, lambda s, t=since: nanoseconds(s.header.stamp) > t, START)
                 process.send_signal(fault)
                 theatre.assert_noticed(name, TIMEOUTS[source], "past the timeout")
                 process.send_signal(signal.SIGCONT)

@@ -5,7 +5,7 @@ import shutil
 from contextlib import contextmanager
 
 import numpy as np
-from support.devices import missing
+from support.missing import missing
 
 _BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
 

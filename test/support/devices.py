@@ -1,16 +1,10 @@
 """The compute devices that tests run on."""
 
-import os
-
 import pytest
+from support.missing import missing
 
 from proximity_monitor.compute.opencl import choose_device
 from proximity_monitor.errors import ProximityError
-
-
-def missing(what):
-    """Skip the test, or in CI fail it."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
 
 
 def need(device):

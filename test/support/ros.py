@@ -5,13 +5,14 @@ import os
 import time
 from collections import defaultdict
 from contextlib import contextmanager
-from importlib import import_module
 
 import psutil
 import pytest
 import yaml
+from support.missing import missing
 
 from proximity_monitor.ros.launcher import NODES, NodeProcesses, why_no_ros
+from proximity_monitor.ros.message_types import message_type
 
 PATIENCE = 60.0
 """Seconds. A deadline only ends a test that has already failed."""
@@ -26,22 +27,15 @@ _numbers = itertools.count()
 
 
 def require_ros():
-    """Call at the top of a test module, ahead of its ROS imports."""
+    """Call in a test, or at the top of a module ahead of its ROS imports."""
     if reason := why_no_ros():
-        if os.environ.get("CI") == "true":
-            pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
+        missing(reason)
 
 
 def write_config(folder, **settings):
     path = folder / "monitor.yaml"
     path.write_text(yaml.safe_dump({"/**": {"ros__parameters": settings}}, sort_keys=False))
     return path
-
-
-def message_type(name):
-    module, _, kind = name.replace("/", ".").rpartition(".")
-    return getattr(import_module(module), kind)
 
 
 def xyz(message):
