@@ -64,7 +64,8 @@ def test_the_shipped_file_loads_with_and_without_its_commented_keys(load):
     ],
 )
 def test_the_manual_lists_every_key_with_its_default(heading, model):
-    section = MANUAL.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    headings = [heading, "Meshes"] if issubclass(model, models.BodySettings) else [heading]
+    section = "".join(MANUAL.split(f"\n## {h}\n")[1].split("\n## ")[0] for h in headings)
     rows = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", section))
     assert set(rows) == set(model.model_fields)
     for key, text in rows.items():

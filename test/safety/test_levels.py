@@ -207,11 +207,15 @@ assert not {"numba", "pyopencl"} & set(sys.modules)"""
 
 
 @pytest.mark.parametrize(
-    ("heading", "model"),
-    [("## Settings", SafetySettings), ("### Filter settings", CommandSettings)],
+    ("page", "heading", "model"),
+    [
+        ("safety.md", "## Settings", SafetySettings),
+        ("controllers.md", "### Filter settings", CommandSettings),
+    ],
 )
-def test_the_manual_lists_every_key_with_its_default(heading, model):
-    section = MANUAL.split(f"\n{heading}\n")[1].split("\n#")[0]
+def test_the_manual_lists_every_key_with_its_default(page, heading, model):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    section = text.split(f"\n{heading}\n")[1].split("\n#")[0]
     rows = dict(re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", section))
     assert set(rows) == set(model.model_fields)
     for key, field in model.model_fields.items():
