@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from proximity_monitor.bench.shapes import organ, quads
+from proximity_monitor.bench.shapes import centred, organ, quads, used_vertices
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.results import Floats, Indices
 
@@ -13,11 +13,30 @@ RADIUS = 0.01
 Arrays = tuple[Floats, Indices]
 
 
-def crowd(count: int, triangles: int = 190) -> list[Mesh]:
-    """Dented bodies in a shaken lattice. Their boxes overlap, and a few of the bodies do."""
-    rng = np.random.default_rng(0)
+def _lattice(count: int) -> Floats:
     side = math.ceil(count ** (1 / 3))
-    places = np.indices((side,) * 3).reshape(3, -1).T[:count] + rng.uniform(-0.1, 0.1, (count, 3))
+    return np.indices((side,) * 3, float).reshape(3, -1).T[:count]
+
+
+def turns(count: int) -> Floats:
+    """(count, 3, 3): unrelated rotations."""
+    quaternions = np.random.default_rng(0).normal(size=(count, 4))
+    return np.asarray(Rotation.from_quat(quaternions).as_matrix())
+
+
+def copies(mesh: Mesh, count: int) -> list[Mesh]:
+    """Each turned its own way, in a lattice so tight that the spheres around them nearly touch."""
+    mesh = centred(mesh)
+    spacing = 2.05 * np.linalg.norm(used_vertices(mesh), axis=1).max()
+    return [
+        Mesh(mesh.vertices @ turn + spacing * place, mesh.triangles, mesh.given_kind)
+        for turn, place in zip(turns(count), _lattice(count), strict=True)
+    ]
+
+
+def crowd(count: int, triangles: int = 190) -> list[Mesh]:
+    """Dented bodies in a shaken lattice. Their boxes overlap."""
+    places = _lattice(count) + np.random.default_rng(0).uniform(-0.1, 0.1, (count, 3))
     meshes = [organ(triangles, seed, RADIUS) for seed in range(count)]
     return [
         Mesh(mesh.vertices + 3.0 * RADIUS * place, mesh.triangles)

@@ -1,109 +1,59 @@
 """Two large meshes, 1% of their size apart: both deforming, or both rigid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from proximity_monitor.bench.peers import CoalBody, FclBody
-from proximity_monitor.bench.shapes import organ, rippled, size_of
-from proximity_monitor.bench.timing import Row, largest_difference, median, race
+from proximity_monitor.bench import layouts
+from proximity_monitor.bench.given import Specimen
+from proximity_monitor.bench.rivals import duel
+from proximity_monitor.bench.shapes import organ
+from proximity_monitor.bench.tasks import Distances
+from proximity_monitor.bench.timing import Row, median, race
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.results import Floats
-from proximity_monitor.scene import Scene
 
-_SIZES = (16_000, 69_000)
-_GAP = 0.01
-_PAIR = [("a", "b")]
-_TOLERANCE = 1e-7
+SIZES = (16_000, 69_000)
+_SECONDS = 8.0
 
 
-def _rigid_scene(a: Mesh, b: Mesh) -> Scene:
-    scene = Scene()
-    scene.add("a", a, rigid=True)
-    scene.add("b", b, rigid=True)
-    return scene
+def organs(triangles: float) -> tuple[Mesh, Mesh]:
+    return organ(round(triangles), 1), organ(round(triangles), 2)
 
 
-def _beside(scene: Scene, turn: Floats, size: float) -> Floats:
-    """The pose with this rotation at which b, coming along the x axis, is at the gap from a."""
-    pose = np.eye(4)
-    pose[:3, :3], pose[0, 3], excess = turn, 2 * size, 0.0
-    while True:
-        pose[0, 3] -= excess
-        scene.update("b", pose=pose)
-        excess = scene.distances(_PAIR)[0].distance - _GAP * size
-        if excess < 1e-4 * size:
-            return pose
+def _couples(scale: float, meshes: Sequence[Specimen]) -> Iterator[tuple[str, Mesh, Mesh | None]]:
+    for specimen in meshes:
+        count = len(specimen.mesh.triangles)
+        yield f"{specimen.name}, {count:,} triangles each", specimen.centred, None
+    for size in () if meshes else SIZES:
+        a, b = organs(scale * size)
+        yield f"{len(a.triangles):,} triangles each", a, b
 
 
-def pair(scale: float) -> Iterator[Row]:
-    for triangles in _SIZES:
-        yield _deforming(organ(round(scale * triangles), 1), organ(round(scale * triangles), 2))
+def pair(scale: float, meshes: Sequence[Specimen]) -> Iterator[Row]:
+    aims, copying_goal = ((), None) if meshes else ((100, 300), 1 / 3)
+    for name, a, b in _couples(scale, meshes):
+        task = layouts.deforming_pair(a, b)
+        yield duel(task, _SECONDS).row(f"pair, {name}", *aims)
+        ours, copying = _beside_copying(task)
+        title = f"pair, {name}, back to back"
+        yield Row(title, ours, "copying the vertices", copying, goal=copying_goal)
 
 
-def _deforming(a: Mesh, b: Mesh) -> Row:
-    size = size_of(a)
-    b = Mesh(b.vertices + _beside(_rigid_scene(a, b), np.eye(3), size)[:3, 3], b.triangles)
-    scene, peers = Scene(), [CoalBody(mesh.vertices, mesh.triangles) for mesh in (a, b)]
-    scene.add("a", a)
-    scene.add("b", b)
+def _beside_copying(task: Distances) -> tuple[float, float]:
+    """With no peer to clear the processor's caches. Each side reads arrays of its own."""
+    runner, rooms = task.start(), [np.array(mesh.vertices) for mesh in task.bodies.values()]
+    frames = [(frame, [np.array(c.vertices) for c in frame.values()]) for frame in task.frames]
 
-    def frames() -> Iterator[tuple[list[Floats], list[Any]]]:
-        for step in range(21):
-            moved = [rippled(mesh.vertices, 0.3 * step, size) for mesh in (a, b)]
-            yield moved, [peer.converted(v) for peer, v in zip(peers, moved, strict=True)]
+    def copy(frame: Any) -> None:
+        for room, vertices in zip(rooms, frame[1], strict=True):
+            np.copyto(room, vertices)
 
-    def ours(frame: tuple[list[Floats], list[Any]]) -> float:
-        scene.update("a", vertices=frame[0][0])
-        scene.update("b", vertices=frame[0][1])
-        return scene.distances(_PAIR)[0].distance
-
-    def theirs(frame: tuple[list[Floats], list[Any]]) -> float:
-        for peer, points in zip(peers, frame[1], strict=True):
-            peer.refit(points)
-        return peers[0].distance(peers[1])
-
-    mine, coal = race(frames(), ours, theirs)
-    return Row(
-        f"pair, {len(a.triangles):,} triangles each",
-        median(mine.seconds),
-        "Coal",
-        median(coal.seconds),
-        100,
-        largest_difference(mine.answers, coal.answers),
-        _TOLERANCE,
-    )
+    ours, copying = race(frames * 3, lambda frame: runner(frame[0]), copy)
+    return median(ours.seconds), median(copying.seconds)
 
 
-def rigid(scale: float) -> Iterator[Row]:
-    for triangles in _SIZES:
-        yield _rigid(organ(round(scale * triangles), 1), organ(round(scale * triangles), 2))
-
-
-def _rigid(a: Mesh, b: Mesh) -> Row:
-    """Each pose is unrelated to the last, so that nothing is gained from coherence."""
-    scene = _rigid_scene(a, b)
-    turns = Rotation.from_quat(np.random.default_rng(0).normal(size=(61, 4))).as_matrix()
-    poses = [_beside(scene, turn, size_of(a)) for turn in turns]
-    first, second = FclBody(a.vertices, a.triangles), FclBody(b.vertices, b.triangles)
-
-    def ours(pose: Floats) -> float:
-        scene.update("b", pose=pose)
-        return scene.distances(_PAIR)[0].distance
-
-    def theirs(pose: Floats) -> float:
-        second.place(pose)
-        return first.distance(second)
-
-    mine, fcl = race(poses, ours, theirs)
-    return Row(
-        f"rigid, {len(a.triangles):,} triangles each",
-        median(mine.seconds),
-        "FCL",
-        median(fcl.seconds),
-        1.5,
-        largest_difference(mine.answers, fcl.answers),
-        _TOLERANCE,
-    )
+def rigid(scale: float, meshes: Sequence[Specimen]) -> Iterator[Row]:
+    aims = () if meshes else (1.5, 4)
+    for name, a, b in _couples(scale, meshes):
+        yield duel(layouts.rigid_pair(a, b, 61), _SECONDS).row(f"rigid, {name}", *aims)

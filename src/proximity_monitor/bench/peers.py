@@ -1,5 +1,6 @@
 """The other libraries, each driven in the fastest way that it offers."""
 
+import math
 from importlib import import_module
 from typing import Any
 
@@ -15,7 +16,7 @@ def load(name: str) -> Any:
         return import_module(name)
     except ImportError as error:
         raise ProximityError(
-            f"the benchmark compares with {name}, which cannot be imported ({error}); "
+            f"the benchmark needs {name}, which cannot be imported ({error}); "
             "install this package with its `bench` extra"
         ) from error
 
@@ -36,19 +37,24 @@ class CoalBody:
     def place(self, pose: Floats) -> None:
         self.pose = self._coal.Transform3s(pose[:3, :3].copy(), pose[:3, 3].copy())
 
-    def converted(self, vertices: Floats) -> Any:
+    @staticmethod
+    def converted(vertices: Floats) -> Any:
         """`vertices` as `refit` takes them. The benchmark leaves this out of Coal's time."""
-        points = self._coal.StdVec_Vec3s()
+        points = load("coal").StdVec_Vec3s()
         points.extend(list(vertices))
         return points
 
-    def refit(self, points: Any) -> None:
+    def refit(self, points: Any, bottom_up: bool) -> None:
+        """From the bottom up it is quicker, but leaves looser boxes and so a slower search."""
         self.model.beginReplaceModel()
         self.model.replaceSubModel(points)
-        self.model.endReplaceModel(True, True)
+        self.model.endReplaceModel(True, bottom_up)
 
-    def distance(self, other: "CoalBody") -> float:
+    def distance(self, other: "CoalBody", within: float = math.inf) -> float:
+        """Or `within`, if that is less. Coal then skips whatever is farther."""
         result = self._coal.DistanceResult()
+        if within < math.inf:
+            result.min_distance = within
         self._coal.distance(self.model, self.pose, other.model, other.pose, self._request, result)
         return float(result.min_distance)
 
@@ -67,8 +73,9 @@ class FclBody:
     def place(self, pose: Floats) -> None:
         self._object.setTransform(self._fcl.Transform(pose[:3, :3], pose[:3, 3]))
 
-    def distance(self, other: "FclBody") -> float:
-        return float(self._fcl.distance(self._object, other._object))
+    def distance(self, other: "FclBody", within: float = math.inf) -> float:
+        """Or `within`, if that is less, though python-fcl cannot gain from it."""
+        return min(float(self._fcl.distance(self._object, other._object)), within)
 
     def gap(self, other: "FclBody") -> tuple[float, Floats]:
         """The distance, and the vector from this body's closest point to the other's."""
@@ -97,14 +104,40 @@ class IpcCloth:
             )
         )
 
+    def is_crossed(self, vertices: Floats) -> bool:
+        """Whether the mesh, in this shape, passes through itself."""
+        return bool(self._ipctk.has_intersections(self._mesh, vertices, self._ipctk.LBVH()))
 
-def libigl_signed_distances(mesh: Mesh, points: Floats) -> Floats:
-    """On all cores, with pseudonormals for the sign, which is libigl's fastest way."""
+
+LIBIGL_SIGNS = ("PSEUDONORMAL", "FAST_WINDING_NUMBER")
+
+
+def _for_libigl(mesh: Mesh) -> tuple[Floats, Any]:
+    return mesh.vertices.copy(), mesh.triangles.astype(np.int64)
+
+
+def libigl_signed_distances(mesh: Mesh, sign: str, points: Floats) -> Floats:
+    """On all cores, by one of `LIBIGL_SIGNS`."""
     igl = load("igl")
-    found: Floats = igl.signed_distance(
-        points,
-        mesh.vertices.copy(),
-        mesh.triangles.astype(np.int64),
-        igl.SIGNED_DISTANCE_TYPE_PSEUDONORMAL,
-    )[0]
+    rule = getattr(igl, f"SIGNED_DISTANCE_TYPE_{sign}")
+    found: Floats = igl.signed_distance(points, *_for_libigl(mesh), rule)[0]
+    return found
+
+
+def libigl_signs(mesh: Mesh, points: Floats) -> Floats:
+    """By exact winding numbers, which hold for overlapping parts and for either winding."""
+    winding = load("igl").winding_number(*_for_libigl(mesh), points)
+    return np.where(np.abs(winding) > 0.5, -1.0, 1.0)
+
+
+def fcpw_closest_points(mesh: Mesh, points: Floats) -> Any:
+    """On all cores, in float32 and with no sign. Each result's `d` is its distance."""
+    fcpw = load("fcpw")
+    scene, found = fcpw.scene_3D(), fcpw.interaction_3D_list()
+    scene.set_object_count(1)
+    scene.set_object_vertices(np.array(mesh.vertices, np.float32, order="F"), 0)
+    scene.set_object_triangles(np.array(mesh.triangles, np.int32, order="F"), 0)
+    scene.build(fcpw.aggregate_type.bvh_surface_area, True)
+    radii = np.full(len(points), np.inf, np.float32)
+    scene.find_closest_points(np.array(points, np.float32, order="F"), radii, found)
     return found

@@ -11,6 +11,7 @@ from proximity_monitor.bench.truth import Truth
 from proximity_monitor.config.reader import parse_settings
 from proximity_monitor.config.safety import JOINT_JOG, TWIST
 from proximity_monitor.config.settings import AnatomySettings
+from proximity_monitor.demo.procedure import direction
 from proximity_monitor.demo.simulated_loop import STEP, Network, SimulatedArm, SimulatedLoop
 from proximity_monitor.errors import ProximityError, check_choice
 from proximity_monitor.results import Floats
@@ -95,9 +96,11 @@ class Trials:
             sliding = step - _WAIT - drive
             if sliding >= 0:
                 heading -= toward * (heading @ toward)
-                twist = np.concatenate([speed * _unit(heading), np.zeros(3)])
+                twist = np.concatenate([speed * direction(heading), np.zeros(3)])
             else:
-                twist = np.concatenate([speed * _unit(target - arm.tip), turn]) * (step >= _WAIT)
+                twist = np.concatenate([speed * direction(target - arm.tip), turn]) * (
+                    step >= _WAIT
+                )
             rates = arm.rates(twist)
             if filtered:
                 sample = {} if step % _STEPS_PER_SHAPE else {"vessel": vertices}
@@ -131,7 +134,7 @@ class Trials:
             joints = poses[rng.integers(len(poses))]
             arm = SimulatedArm(self._robot, self._tip_link, joints)
             target = vertices[rng.choice(self._vessel.triangles.ravel())]
-            goal = target + rng.uniform(0.02, 0.035) * _unit(rng.normal(size=3))
+            goal = target + rng.uniform(0.02, 0.035) * direction(rng.normal(size=3))
             for _ in range(20):
                 arm.move(arm.rates(np.concatenate([goal - arm.tip, np.zeros(3)])), 0.3)
             in_range = all(
@@ -142,7 +145,3 @@ class Trials:
             if in_range and 0.8 * SLOW < self._truth.nearest(arm.poses, vertices)[0] < 1.3 * SLOW:
                 return arm, target
         raise ProximityError("the arm has no pose near the vessel from which to start a trial")
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / (np.linalg.norm(vector) or 1.0)
