@@ -88,6 +88,10 @@ with Bag(Path(sys.argv[1])) as bag:
     (record,) = bag.records(["/organ/mesh"])
 print(typestore.typestore().deserialize_cdr(record.data, record.type_name).revision)
 print("rclpy" in sys.modules, scoring.__file__)
+try:
+    from proximity_monitor.ros import BodyPublisher
+except ImportError as error:
+    print(error)
 """
     printed = subprocess.check_output(
         [sys.executable, "-S", "-c", script, ROOT / "test/data/stored_1/bag"],
@@ -96,3 +100,4 @@ print("rclpy" in sys.modules, scoring.__file__)
         text=True,
     )
     assert printed.startswith(f"7\nFalse {installed}")
+    assert "BodyPublisher cannot be used" in printed

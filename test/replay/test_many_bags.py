@@ -99,6 +99,11 @@ def test_a_process_that_dies_takes_only_its_own_bag():
     assert [(each.name, "died" in each.error) for each in outcomes] == [("a", True), ("b", True)]
 
 
+def test_a_folder_of_bags_is_no_bag_and_names_one(trials, tmp_path, capsys):
+    assert replay(tmp_path / "patients", trials[1]).code == 2
+    assert "did you mean '=two' in it?" in capsys.readouterr().err
+
+
 def test_folder_names_are_plain_and_never_clash():
     paths = ["/a/trial.mcap", "/b/Trial.db3", "/a/bags.csv", "/a/.x\n$(y)", "/a/liver_3"]
     names = batch.folder_names([Path(path) for path in paths])

@@ -82,7 +82,8 @@ def run_demo(
         draw(procedure, recording, picture)
         console.out(f"Drew {picture}")
     if record is not None:
-        console.out(f"\nRecorded. For a verdict and a report:\n  {bag.replay_command(record)}")
+        console.out("\nRecorded. This gives a report, and fails the grasper for touching:")
+        console.out(f"  {bag.replay_command(record)}")
     return 0
 
 

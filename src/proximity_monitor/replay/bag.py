@@ -119,7 +119,11 @@ class Bag:
                 raise ProximityError("a bag is a rosbag2 folder, or one .mcap or .db3 file")
             return [path], 0
         if not (files := bag_files(path)):
-            raise ProximityError("the folder holds no .mcap or .db3 file, so it is not a bag")
+            within = min((each.parent.name for each in path.glob("*/metadata.yaml")), default="")
+            hint = within and f" (did you mean {within!r} in it?)"
+            raise ProximityError(
+                f"the folder holds no .mcap or .db3 file, so it is not a bag{hint}"
+            )
         try:
             text = (path / "metadata.yaml").read_bytes()
             metadata = yaml.safe_load(text)["rosbag2_bagfile_information"]

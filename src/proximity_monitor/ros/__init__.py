@@ -11,6 +11,10 @@ __all__ = ["BodyPublisher"]
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the launcher can be imported where there is no ROS.
     if name == "BodyPublisher":
+        from proximity_monitor.ros.launcher import why_no_ros
+
+        if reason := why_no_ros():
+            raise ImportError(f"BodyPublisher cannot be used: {reason}")
         from proximity_monitor.ros.body_publisher import BodyPublisher
 
         return BodyPublisher
