@@ -10,7 +10,7 @@ from support.haptic_device import START as DEVICE_START
 from support.haptic_device import simulate
 from support.workbench import HAND_GAP, ORGAN, START, at, cube, shifted
 
-from proximity_monitor.monitor import outlook as columns
+from proximity_monitor.monitor import steps as columns
 
 PRESSED = HAND_GAP + 0.001
 QUARTER_TURN = (0.0, 0.0, math.sqrt(0.5), math.sqrt(0.5))
@@ -127,9 +127,9 @@ def test_only_a_message_that_places_a_body_counts_as_its_pose(tmp_path):
     bench.frame(0, "marker", (0.096, 0, 0), parent="camera")
     bench.run(0)
     assert bench.poses.moved_by_frames({"camera": 5, "/marker": 7, "hand": 9}) == {"probe": 7}
-    assert bench.poses.moved_by_joints("joints", ["jaw"], 3) == {"arm": 3}
-    assert not bench.poses.moved_by_joints("joints", ["elbow"], 3)
-    assert not bench.poses.moved_by_joints("other", ["jaw"], 3)
+    assert bench.poses.moved_by_joints("joints", ["jaw"]) == ["arm"]
+    assert not bench.poses.moved_by_joints("joints", ["elbow"])
+    assert not bench.poses.moved_by_joints("other", ["jaw"])
     bench.frame(0.001, "marker", (0.0964, 0, 0), parent="camera")
     force, torque = bench.sample(0.001).wrench
     assert force == approx((-0.7, 0, 0), abs=0.02) and torque == approx((0, 0, 0), abs=1e-4)

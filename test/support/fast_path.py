@@ -3,9 +3,8 @@
 import numpy as np
 from support.workbench import Workbench, at
 
-from proximity_monitor.monitor.force_samples import Sampler
 from proximity_monitor.monitor.haptic import HapticCycle
-from proximity_monitor.monitor.poses import Poses
+from proximity_monitor.monitor.stance import Stance
 
 OUTPUT = {"robot": "arm", "topic": "force", "enable_topic": "enable"}
 
@@ -16,38 +15,41 @@ class FastBench(Workbench):
     def __init__(self, folder, output=None, **more):
         outputs = {"hand": OUTPUT | (output or {})}
         super().__init__(folder, HapticCycle, force_outputs=outputs, device="cpu", **more)
-        self.poses = Poses(self.inputs)
-        self.sampler = Sampler("hand", self.poses)
+        self.stance = Stance(self.inputs)
+        self.poses = self.stance.poses
 
     def joints(self, t, robot="arm", **values):
         super().joints(t, robot, **values)
         values = {"slide": 0.0, "turn": 0.0, "jaw": 0.0, **values}
-        self.poses.add_joints(robot, at(t), at(t), list(values), list(values.values()))
+        self.stance.take_joints("joints", (at(t), tuple(values), list(values.values()), ()), at(t))
 
     def frame(self, t, child, origin, rotation=(0.0, 0.0, 0.0, 1.0), parent="world"):
-        for inputs in (self.inputs, self.poses):
-            inputs.add_transform(at(t), at(t), parent, child, origin, rotation)
+        def deliver(inputs, now):
+            inputs.add_transform(now, now, parent, child, origin, rotation)
+
+        deliver(self.inputs, at(t))
+        self.stance.take_transforms(deliver, self.poses, at(t))
 
     def run(self, t, **joints):
         report = super().run(t, **joints)
         self.outlook = self.cycle.outlook()
-        self.poses.adopt(self.outlook.rigs)
+        self.stance.adopt(self.outlook.rigs)
         return report
 
     def step(self, t, **joints):
         """To one more pose, with no cycle."""
         self.joints(t, **joints)
-        self.poses.advance(at(t))
-        return self.outlook.step(self.poses, at(t))
+        self.stance.advance(at(t))
+        return self.outlook.step(self.stance, at(t))
 
     def answer(self, t, **joints):
         step = self.step(t, **joints)
-        return step and self.outlook.answer(step, at(t))
+        return step and self.outlook.answer(self.stance, step, at(t))
 
     def sample(self, t, **joints):
         step = self.step(t, **joints)
-        fault = self.outlook.faults[self.sampler.robot]
-        return step and self.sampler.sample(at(t), at(t), fault, step.pushes.values())
+        (fault,) = self.outlook.faults.values()
+        return step and self.stance.sample("hand", at(t), at(t), fault, step.pushes.values())
 
 
 def block(cells=3, side=0.1, centre=(0.25, 0, 0)):

@@ -4,6 +4,8 @@ import math
 import subprocess
 import sys
 import time
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -17,15 +19,20 @@ from proximity_monitor.demo.staging import START_UP_LIMIT, Staging, staging
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import Floats
 from proximity_monitor.ros.launcher import why_no_ros
+from proximity_monitor.ros.priority import EXPRESS, hurry, threads_of
 
 if TYPE_CHECKING:
     from proximity_monitor.ros.stopwatch import Stopwatch
 
-_SECONDS = 10.0
+_SECONDS = 8.0
+_HURRIED = "two real-time relays"
 
 
 def haptics(scale: float, case: Case) -> Iterator[Row]:
-    """The relays run before and after the monitor, and with the machine to themselves."""
+    """The relays run before and after the monitor, and with the machine to themselves.
+
+    Where the monitor has a real-time priority, there is a row for relays that have it too.
+    """
     if reason := why_no_ros():
         raise ProximityError(f"the haptics workload runs the nodes, but {reason}")
     from proximity_monitor.ros import stopwatch
@@ -49,38 +56,46 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
         arguments = ["--ros-args", "-r", f"__ns:={stage.namespace}", *stage.remappings]
         hops = ("joints", stopwatch.JOINTS, "relayed"), ("wrench", "relayed", stopwatch.FORCE)
 
-        def relayed() -> Floats:
-            with _relays(hops, arguments) as ended:
-                loop.start(ended)
-                return loop.latencies(loop.run(seconds / 2))
+        theirs: defaultdict[str, list[float]] = defaultdict(list)
 
-        before = relayed()
+        def relay() -> None:
+            with _relays(hops, arguments) as relays:
+                loop.start(lambda: any(each.poll() is not None for each in relays))
+                theirs["two relays"] += loop.latencies(loop.run(seconds / 2)).tolist()
+                if watch.has_priority:
+                    for thread in (t for each in relays for t in threads_of(each.pid)):
+                        hurry(thread, EXPRESS)
+                    theirs[_HURRIED] += loop.latencies(loop.run(seconds / 2)).tolist()
+
+        relay()
         with stage.nodes(parameters) as nodes:
             loop.start(nodes.exited)
             stamps = loop.run(seconds)
             ours, answered = loop.latencies(stamps), len(watch.answered.intersection(stamps))
             expected, held = press.force(), loop.hold(press.force())
-        theirs = np.concatenate([before, relayed()])
-    (median, worst), (relay_median, relay_worst) = (
-        np.quantile(each, [0.5, 0.99]).tolist() for each in (ours, theirs)
-    )
-    yield Row(
-        f"haptic latency, 99th percentile, {len(press.mesh.triangles):,} triangles",
-        worst,
-        "two relays",
-        relay_worst,
-        0.33,
-        largest_difference(held, expected),
-        1e-6,
-        {
-            "poses a second": (len(stamps) - 1) * 1e9 / (stamps[-1] - stamps[0]),
-            "with a wrench (%)": 100 * answered / len(stamps),
-            "with a force (%)": 100 * len(ours) / len(stamps),
-            "median (ms)": 1e3 * median,
-            "relays' median (ms)": 1e3 * relay_median,
-            "force (N)": float(np.linalg.norm(expected)),
-        },
-    )
+        relay()
+    median, worst = np.quantile(ours, [0.5, 0.99]).tolist()
+    for peer, latencies in theirs.items():
+        relay_median, relay_worst = np.quantile(latencies, [0.5, 0.99]).tolist()
+        yield Row(
+            f"haptic latency, 99th percentile, {len(press.mesh.triangles):,} triangles",
+            worst,
+            peer,
+            relay_worst,
+            1 / 3,
+            largest_difference(held, expected),
+            1e-6,
+            {
+                "our priority": "real-time" if _HURRIED in theirs else "ordinary",
+                "poses a second": (len(stamps) - 1) * 1e9 / (stamps[-1] - stamps[0]),
+                "with a wrench (%)": 100 * answered / len(stamps),
+                "with a force (%)": 100 * len(ours) / len(stamps),
+                "median (ms)": 1e3 * median,
+                "relays' median (ms)": 1e3 * relay_median,
+                "force (N)": float(np.linalg.norm(expected)),
+            },
+            goal=1 / 1.5,
+        )
 
 
 class _Loop:
@@ -89,6 +104,8 @@ class _Loop:
     def __init__(self, watch: "Stopwatch", press: Press, stage: Staging, settling: float) -> None:
         self._settling = settling
         self._watch, self._press, self._stage = watch, press, stage
+        self._poses = [array("d", press.joints(tick / RATE)) for tick in range(RATE)]
+        """Those of one stroke, which takes a second."""
         self._body = watch.body(TISSUE, press.frame)
         self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)
 
@@ -96,10 +113,12 @@ class _Loop:
         """The stamps of the poses that were sent."""
         press, stamps, shown, start = self._press, [], -1, time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds:
-            stamps.append(self._watch.send(press.joints(elapsed * moving)))
+            stamps.append(self._watch.send(self._poses[int(elapsed * RATE) % RATE * moving]))
             if (frame := int(elapsed * STREAM_RATE)) != shown:
                 shown = frame
                 self._body.publish_vertices(press.vertices(frame * moving))
+            elif len(stamps) % 10 == 0:
+                self._watch.count_wrenches()
             # A tick that has been missed is left out, as a controller would.
             due = (math.floor(elapsed * rate) + 1) / rate
             time.sleep(max(start + due - time.monotonic(), 0.0))
@@ -117,6 +136,7 @@ class _Loop:
     def latencies(self, stamps: list[int]) -> Floats:
         """In seconds, for those of the poses that got a force."""
         self.run(0.2, rate=50)
+        self._watch.count_wrenches()
         found = [self._watch.latencies[each] for each in stamps if each in self._watch.latencies]
         if not found or self._watch.failures:
             raise ProximityError("the forces stopped coming; is the machine overloaded?")
@@ -132,13 +152,12 @@ class _Loop:
 
 
 @contextmanager
-def _relays(hops: Any, ros_args: list[str]) -> Iterator[Callable[[], bool]]:
-    """Yields a function that says whether either has ended."""
+def _relays(hops: Any, ros_args: list[str]) -> Iterator[list[subprocess.Popen[bytes]]]:
     with ExitStack() as stack:
         processes = []
         for hop in hops:
-            command = [sys.executable, "-m", "proximity_monitor.ros.relay", *hop, *ros_args]
+            command = [sys.executable, "-m", "proximity_monitor.ros.relay", *hop, TISSUE, *ros_args]
             process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
             stack.callback(process.terminate)
             processes.append(process)
-        yield lambda: any(each.poll() is not None for each in processes)
+        yield processes

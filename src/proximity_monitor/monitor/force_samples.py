@@ -26,6 +26,16 @@ class Push(NamedTuple):
     damping: float
 
 
+class Place(NamedTuple):
+    """Where a frame is in the world."""
+
+    pose: Floats
+    name: str = ""
+    """That of the link or tool that it is taken from. If there is none, it is from TF:"""
+    stamp: int | None = None
+    timeout: float = 0.0
+
+
 def fault_of(robot: str, settings: Settings, report: Report) -> str:
     """Why nothing can be said of the force on a robot or free tool, or ""."""
     for source in report.sources:
@@ -59,10 +69,24 @@ class Sampler:
         if fault:
             return ForceSample(now, pose_stamp, fault)
         try:
-            axes = self._pose_of(self._settings.axes_frame or self._inputs.frames.world, now)
-            x, y, z = self._pose_of(self._reference(), now)[:3, 3].tolist()
+            axes, reference = self.places(now)
         except Unknown as unknown:
-            return ForceSample(now, pose_stamp, f"force_outputs.{self.output}: {unknown}")
+            return ForceSample(now, pose_stamp, str(unknown))
+        return self.sum_up(now, pose_stamp, pushes, axes.pose, reference.pose)
+
+    def places(self, now: int) -> tuple[Place, Place]:
+        """Those of the axes and of the reference. Raises `Unknown`."""
+        axes = self._settings.axes_frame or self._inputs.frames.world
+        try:
+            return self._place_of(axes, now), self._place_of(self._reference(), now)
+        except Unknown as unknown:
+            raise Unknown(f"force_outputs.{self.output}: {unknown}") from None
+
+    def sum_up(
+        self, now: int, pose_stamp: int, pushes: Iterable[Push], axes: Floats, reference: Floats
+    ) -> ForceSample:
+        """For the poses of the two `places`."""
+        x, y, z = reference[:3, 3].tolist()
         # In plain floats: numpy would take longer over each call than this does over all.
         fx = fy = fz = tx = ty = tz = stiffness = damping = 0.0
         for robot, (a, b, c), (u, v, w), (px, py, pz), _, spring, damper in pushes:
@@ -80,22 +104,23 @@ class Sampler:
         source = self._inputs.robots.get(self.robot)
         return self._settings.reference_link or (source.tip_link if source else self.robot)
 
-    def _pose_of(self, name: str, now: int) -> Floats:
+    def _place_of(self, name: str, now: int) -> Place:
         """A link or tool is taken from its own source, which is fresher than TF."""
         inputs, robot = self._inputs, self._inputs.robots.get(self.robot)
         link = name.removeprefix(f"{self.robot}/")
         if robot is not None and link in robot.link_poses:
-            return robot.link_poses[link]
+            name = f"{self.robot}/{link}" if robot.report.known else ""
+            return Place(robot.link_poses[link], name)
         tool = inputs.tools.get(name)
         if tool is not None and tool.bodies and tool.report.known:
-            return tool.bodies[0].pose
+            return Place(tool.bodies[0].pose, name)
+        timeout = inputs.settings.movers[self.robot].frame_timeout
         if name not in self._tracks:
-            timeout = inputs.settings.movers[self.robot].frame_timeout
             frame = link if robot is not None and link in robot.described_links else name
             self._tracks[name] = FrameTrack(inputs.frames, inputs.frames.world, frame, timeout)
         track = self._tracks[name]
         track.advance(now)
-        return track.pose
+        return Place(track.pose, "", track.stamp, timeout)
 
 
 def _in_axes(pose: list[list[float]], x: float, y: float, z: float) -> Vector:

@@ -1,6 +1,6 @@
 """A second view of the robots and tools, for a thread that follows each pose as it arrives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from proximity_monitor.config.settings import Settings
@@ -10,11 +10,21 @@ from proximity_monitor.monitor.mesh_source import ToolSource
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.robot.kinematics import Robot
 
+JointMessage = tuple[int, tuple[str, ...], Sequence[float], Sequence[float]]
+"""A stamp, names, positions and velocities."""
+
 
 def owner_of(source: str, settings: Settings) -> str:
     """The robot that a tool is attached to; for any other source, its own name."""
     carrier = settings.tools[source].attached_to if source in settings.tools else None
     return (carrier or source).partition("/")[0]
+
+
+def add_joints(inputs: Inputs, topic: str, now: int, message: JointMessage) -> None:
+    """Give it to each robot that listens to `topic`."""
+    for name, robot in inputs.robots.items():
+        if topic in robot.settings.joint_topics:
+            inputs.add_joints(name, now, *message, topic)
 
 
 @dataclass(frozen=True)
@@ -51,24 +61,34 @@ class Poses(Inputs):
         self.sources = [*self.robots.values(), *self.tools.values()]
         self.adopt(Rigs.of(inputs))
 
+    def lacks(self, rigs: Rigs) -> bool:
+        """Whether `adopt` would change anything."""
+        return any(self._new_robots(rigs)) or any(self._new_tools(rigs))
+
     def adopt(self, rigs: Rigs) -> None:
         """Take the descriptions and meshes that have arrived on the other thread."""
-        for name, robot in rigs.robots.items():
-            if self.robots[name].robot is not robot:
-                self.robots[name].adopt(robot)
+        for name in self._new_robots(rigs):
+            self.robots[name].adopt(rigs.robots[name])
+        for name in self._new_tools(rigs):
+            self.tools[name].stream.set_file(*rigs.tools[name])
+
+    def _new_robots(self, rigs: Rigs) -> list[str]:
+        return [name for name, robot in rigs.robots.items() if self.robots[name].robot is not robot]
+
+    def _new_tools(self, rigs: Rigs) -> Iterator[str]:
         for name, (mesh, frame) in rigs.tools.items():
             stream = self.tools[name].stream
             if stream.mesh is not mesh or stream.sample is None or stream.sample.frame != frame:
-                stream.set_file(mesh, frame)
+                yield name
 
-    def moved_by_joints(self, topic: str, names: Sequence[str], stamp: int) -> dict[str, int]:
-        """The robots that took this joint message, each with its stamp."""
-        return {
-            name: stamp
+    def moved_by_joints(self, topic: str, names: Sequence[str]) -> list[str]:
+        """The robots that took this joint message."""
+        return [
+            name
             for name, robot in self.robots.items()
             if topic in robot.settings.joint_topics
             and not (robot.refusals or set(names).isdisjoint(robot.joints.names))
-        }
+        ]
 
     def moved_by_frames(self, stamps: Mapping[str, int]) -> dict[str, int]:
         """The robots and free tools that these child frames place, each with its newest stamp."""

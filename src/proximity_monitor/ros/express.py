@@ -10,8 +10,13 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.type_support import check_is_valid_msg_type
 
-_SWITCH_INTERVAL = 5e-5
-"""Seconds for which another thread may keep the interpreter from this one. The default is 5 ms."""
+from proximity_monitor.ros.priority import Priority, Rank
+
+_WHILE_WAITING, _WHILE_WORKING = 3e-5, 4e-4
+"""Seconds for which a thread may keep the interpreter from another. The default is 5 ms. This
+thread is to get it at once, and to keep it until its force has gone. But now and then it loses the
+interpreter as it wakes, and must itself wait for the second time: so that is no longer than needed.
+"""
 _LONGEST_WAIT = 20_000_000
 """Nanoseconds."""
 
@@ -31,7 +36,8 @@ class Express:
     """Calls `after()` whenever it has delivered what there was, and at least every 20 ms.
 
     `on_failure(topic)` is called while handling any unexpected exception. No executor knows of
-    the subscriptions: one would cost more than all the work that is done here.
+    the subscriptions: one would cost more than all the work that is done here. With a `rank`, it
+    asks for a real-time priority.
     """
 
     def __init__(
@@ -40,57 +46,81 @@ class Express:
         taps: Sequence[Tap],
         on_failure: Callable[[str], None],
         after: Callable[[], None] = lambda: None,
+        rank: Rank | None = None,
     ) -> None:
         self._context, self._on_failure, self._after = node.context, on_failure, after
-        self._taps: list[tuple[Any, Tap]] = []
+        self._taps: list[tuple[Any, int, Tap, int]] = []
         for tap in taps:
             check_is_valid_msg_type(tap.message_type)
             profile = tap.profile.get_c_qos_profile()
             with node.handle:
                 handle = rcl.Subscription(node.handle, tap.message_type, tap.topic, profile)
-            self._taps.append((handle, tap))
+            self._taps.append((handle, handle.pointer, tap, tap.profile.depth))
         with self._context.handle:
             self._waits = rcl.WaitSet(len(taps), 0, 0, 0, 0, 0, self._context.handle)
-        sys.setswitchinterval(_SWITCH_INTERVAL)
-        self._running = True
+        self.priority = Priority(rank)
+        self._running, self._closed = True, False
         self._thread = Thread(target=self._run, name="express", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         """Unsubscribe. Nothing is called once this has returned."""
-        if self._running:
-            self._running = False
+        if not self._closed:
+            self._running, self._closed = False, True
             self._thread.join()
             self._waits.destroy_when_not_in_use()
-            for handle, _ in self._taps:
+            for handle, *_ in self._taps:
                 handle.destroy_when_not_in_use()
 
     def _run(self) -> None:
+        try:
+            while self._running:
+                self.priority.review()
+                self._serve()
+        finally:
+            self.priority.close()
+
+    def _serve(self) -> None:
         waits = self._waits
-        while self._running and self._context.ok():
-            waits.clear_entities()
-            for handle, _ in self._taps:
-                waits.add_subscription(handle)
-            waits.wait(_LONGEST_WAIT)
-            ready = waits.get_ready_entities("subscription")
-            for handle, tap in self._taps:
-                if handle.pointer in ready:
-                    try:
-                        if messages := _waiting(handle, tap):
-                            tap.deliver(messages)
-                    except Exception:
-                        self._on_failure(tap.topic)
-            try:
-                self._after()
-            except Exception:
-                self._on_failure("the watchdog")
+        waits.clear_entities()
+        for handle, *_ in self._taps:
+            waits.add_subscription(handle)
+        switch, working = sys.setswitchinterval, _WHILE_WORKING
+        if self.priority.overloaded:
+            working = _WHILE_WAITING
+        switch(_WHILE_WAITING)
+        waits.wait(_LONGEST_WAIT)
+        switch(working)
+        if not (ready := waits.get_ready_entities("subscription")) and not self._context.ok():
+            self._running = False
+            return
+        for handle, pointer, tap, most in self._taps:
+            if pointer in ready:
+                try:
+                    if messages := waiting(handle, tap.message_type, most, tap.raw):
+                        tap.deliver(messages)
+                except Exception:
+                    self._on_failure(tap.topic)
+        try:
+            self._after()
+        except Exception:
+            self._on_failure("the watchdog")
 
 
-def _waiting(handle: Any, tap: Tap) -> list[Any]:
-    messages = []
-    # Bounded, so that a flood on one topic cannot keep the others from being read.
-    for _ in range(tap.profile.depth):
-        if (taken := handle.take_message(tap.message_type, tap.raw)) is None:
-            break
+def share_interpreter() -> None:
+    """For the rest of this delivery, as while waiting: ahead of work that gives it up."""
+    sys.setswitchinterval(_WHILE_WAITING)
+
+
+def waiting(handle: Any, message_type: Any, most: int, raw: bool) -> list[Any]:
+    """What has arrived on a subscription. `most` keeps a flood from holding up all else."""
+    messages: list[Any] = []
+    while len(messages) < most and (taken := handle.take_message(message_type, raw)) is not None:
         messages.append(taken[0])
     return messages
+
+
+def bare_clock(node: Node) -> Callable[[], int]:
+    """The node's time in nanoseconds, without the `Time` that takes rclpy far longer to make."""
+    read = node.get_clock().handle.get_now
+    return lambda: read().nanoseconds

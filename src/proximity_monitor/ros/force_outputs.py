@@ -10,16 +10,19 @@ from typing import Any
 from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import Bool
 
 from proximity_monitor import msg
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.reactions import ForceSample, Wrench
-from proximity_monitor.monitor.stamps import SECOND, nanoseconds
+from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.ros import qos
-from proximity_monitor.ros.express import Express, Tap
+from proximity_monitor.ros.express import Express, Tap, bare_clock
+from proximity_monitor.ros.priority import Rank
 from proximity_monitor.safety.force_gate import ForceGate
+from proximity_monitor.wire.force_bytes import SampleBytes, WrenchBytes
 from proximity_monitor.wire.haptic_topics import sample_topic
 
 SAMPLES = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -34,15 +37,15 @@ class _Output:
         self.settings = settings.force_outputs[name]
         self.gate = ForceGate(self.settings)
         self.publisher = node.create_publisher(WrenchStamped, self.settings.topic, qos.OUTPUT)
-        self.message = WrenchStamped()
-        self.message.header.frame_id = self.settings.axes_frame or settings.world_frame
+        self.frame = self.settings.axes_frame or settings.world_frame
+        self.samples, self.wrenches = SampleBytes(self.frame), WrenchBytes(self.frame)
 
 
 class ForceOutputs:
     """Every configured force output. Nothing is sent unless `set_faults` keeps being called."""
 
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._node, self._clock = node, node.get_clock()
+        self._node, self._clock = node, bare_clock(node)
         self._lock = Lock()
         self._failed = False
         self._enablers: list[Any] = []
@@ -58,9 +61,9 @@ class ForceOutputs:
             topic, enable = output.settings.enable_topic, partial(self._enable, output)
             self._enablers.append(node.create_subscription(Bool, topic, enable, _ENABLE))
             take = partial(self._take, output)
-            taps.append(Tap(msg.ForceSample, sample_topic(name), SAMPLES, take))
+            taps.append(Tap(msg.ForceSample, sample_topic(name), SAMPLES, take, raw=True))
         if taps:
-            self._express = Express(node, taps, self._fail, self._watch)
+            self._express = Express(node, taps, self._fail, self._watch, Rank.SAFETY)
 
     def set_faults(self, faults: Mapping[str, str]) -> None:
         """`faults` has the reason for each robot whose state is UNKNOWN."""
@@ -74,6 +77,10 @@ class ForceOutputs:
         """For each output: whether it is well, and its state in words."""
         with self._lock:
             return {name: output.gate.status() for name, output in self._outputs.items()}
+
+    def priority(self) -> str:
+        """That of the threads that forward the forces, in words; "" if there are none."""
+        return self._express.priority.describe() if self._express else ""
 
     def close(self) -> None:
         """Release every force, and leave the topics."""
@@ -94,11 +101,11 @@ class ForceOutputs:
         with self._lock:
             self._send(output, output.gate.enable(message.data, time.monotonic_ns()))
 
-    def _take(self, output: _Output, messages: list[Any]) -> None:
-        for message in messages:
-            sample = _sample(message, output.message.header.frame_id)
+    def _take(self, output: _Output, messages: list[bytes]) -> None:
+        for data in messages:
+            sample = output.samples.read(data) or _sample(data, output.frame)
             with self._lock:
-                clock = self._clock.now().nanoseconds
+                clock = self._clock()
                 wrench = output.gate.take(sample, clock, time.monotonic_ns())
                 self._send(output, wrench, sample.pose_stamp if output.gate.is_open else clock)
 
@@ -118,16 +125,13 @@ class ForceOutputs:
 
     def _send(self, output: _Output, wrench: Wrench | None, when: int = 0) -> None:
         """A force has the stamp of its pose, which shows a device the whole delay."""
-        if wrench is None:
-            return
-        stamp, sent = output.message.header.stamp, output.message.wrench
-        stamp.sec, stamp.nanosec = divmod(when or self._clock.now().nanoseconds, SECOND)
-        force, torque = sent.force, sent.torque
-        (force.x, force.y, force.z), (torque.x, torque.y, torque.z) = wrench
-        output.publisher.publish(output.message)
+        if wrench is not None:
+            stamp = when or self._clock()
+            output.publisher.handle.publish_raw(output.wrenches.write(stamp, wrench))
 
 
-def _sample(message: Any, frame: str) -> ForceSample:
+def _sample(data: bytes, frame: str) -> ForceSample:
+    message = deserialize_message(data, msg.ForceSample)
     header = message.header
     fault = "" if message.valid else message.reason or "the wrench is not valid"
     if not fault and header.frame_id != frame:

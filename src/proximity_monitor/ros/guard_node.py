@@ -177,6 +177,8 @@ class SafetyNode(Node):
     def _diagnose(self) -> None:
         parts = {f"command {each.robot}": each.status() for each in self._commands}
         parts |= {f"force {name}": status for name, status in self._forces.statuses().items()}
+        if priority := self._forces.priority():
+            parts["priority"] = True, priority
         warnings = self._settings.warnings
         parts["thresholds"] = not warnings, "; ".join(warnings) or "each leaves room to brake"
         self._diagnostics.publish(self._health.diagnostics(parts))

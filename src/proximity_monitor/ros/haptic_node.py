@@ -14,6 +14,7 @@ from proximity_monitor.config.settings import Settings
 from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.outlook import warm_up_steps
 from proximity_monitor.monitor.reports import Report
 from proximity_monitor.msg import BodyForces, ContactModelArray, PenaltyWrenchArray
 from proximity_monitor.ros import qos
@@ -25,7 +26,7 @@ from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.volume.tissue import warm_up as warm_up_tissue
 from proximity_monitor.warm_up import warm_up_wrenches
 from proximity_monitor.wire import haptic_topics, haptics, topics
-from proximity_monitor.wire.wrench_template import WrenchTemplate
+from proximity_monitor.wire.wrench_template import WrenchTemplate, warm_up_templates
 
 _IDLE_DRAIN = 0.5
 """Seconds between two deliveries of the poses while no cycle runs."""
@@ -49,6 +50,8 @@ class DistanceFieldNode(MonitorNode):
     def load_kernels(self, settings: Settings) -> str:
         warm_up_wrenches(settings.device)
         warm_up_tissue()
+        warm_up_steps()
+        warm_up_templates()
         return describe_device(settings.device)
 
     def make_cycle(self, inputs: Inputs) -> Cycle:
@@ -66,6 +69,10 @@ class DistanceFieldNode(MonitorNode):
             return False
         by_cycles = self._models, *self._forces.values()
         return not any(publisher.get_subscription_count() for publisher in by_cycles)
+
+    def remarks(self) -> dict[str, str]:
+        wanted = self._lane is not None and self._cycle.inputs.settings.force_outputs
+        return {"priority": self._lane.priority()} if self._lane and wanted else {}
 
     def encode(self, report: Report) -> Any:
         """A `Forecast`, or the message itself for a report that no cycle made."""

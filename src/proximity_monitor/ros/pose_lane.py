@@ -1,5 +1,6 @@
 """Answers each pose as it arrives, on a thread that the node's cycle does not hold up."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -8,26 +9,33 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from proximity_monitor import msg
 from proximity_monitor.monitor.force_samples import Sampler
 from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.joint_run import Kind, needed
 from proximity_monitor.monitor.outlook import Outlook
-from proximity_monitor.monitor.poses import Poses
+from proximity_monitor.monitor.poses import JointMessage, add_joints
 from proximity_monitor.monitor.reactions import ForceSample
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
-from proximity_monitor.ros.express import Express, Tap
-from proximity_monitor.ros.force_outputs import SAMPLES
+from proximity_monitor.monitor.stance import Stance
+from proximity_monitor.ros.express import Express, Tap, bare_clock, share_interpreter
+from proximity_monitor.ros.force_sender import ForceSender
+from proximity_monitor.ros.priority import Rank
 from proximity_monitor.ros.subscriptions import KINDS, Subscriptions
-from proximity_monitor.wire.haptic_topics import sample_topic
 from proximity_monitor.wire.incoming import Channel, Route, routes
+from proximity_monitor.wire.joint_bytes import JointReader
+from proximity_monitor.wire.stamps import fill_time
 from proximity_monitor.wire.wrench_template import WrenchTemplate
 
 _POSES = (Channel.TF, Channel.JOINTS)
 
 _MOST_BEHIND = 0.012
 """Seconds of work. Of more poses than that waiting on one topic, only the newest is answered."""
+_BRIEF = 0.0006
+"""Seconds of work. While an answer takes longer, the cycle may run beside it."""
 _MOST_HANDED_OVER = 20_000
 _JUST_NOW = SECOND // 500
 """A cycle that began this soon after an answer has nothing newer to say."""
@@ -63,11 +71,13 @@ class PoseLane(Subscriptions):
         alive: Any,
     ) -> None:
         super().__init__(node, inputs, on_failure, but=_POSES)
-        self._clock, self._alive = node.get_clock(), alive
-        self._alive_until = self._next_beat = 0.0
+        self._clock, self._alive = bare_clock(node), alive
+        self._sign, self._alive_until, self._next_beat = Header(), 0.0, 0.0
         self._has_news, self._room_used = True, 0.0
-        self._wrenches, self._poses = wrenches, Poses(inputs)
-        self._handed_over: deque[tuple[Route, Any]] = deque(maxlen=_MOST_HANDED_OVER)
+        self._wrenches, self._stance = wrenches, Stance(inputs)
+        self._joints: deque[tuple[Kind | None, str, JointMessage]] = deque(maxlen=_MOST_HANDED_OVER)
+        self._transforms: deque[Any] = deque(maxlen=_MOST_HANDED_OVER)
+        (self._tf,) = (route for route in routes(inputs) if route.channel is Channel.TF)
         self._sending = Lock()
         self._forecast: Forecast | None = None
         self._adopted: Outlook | None = None
@@ -79,23 +89,29 @@ class PoseLane(Subscriptions):
         self._drained: dict[str, int] = {}
         self._sampled_at: dict[str, int] = {}
         outputs = inputs.settings.force_outputs
-        self._senders = {name: _Sender(node, inputs, name) for name in outputs}
-        self._at_poses = [Sampler(name, self._poses) for name in outputs]
-        self._heard: list[Sampler] = []
-        self._at_cycles = [Sampler(name, inputs) for name in outputs]
+        self._senders = [ForceSender(node, inputs.settings, name) for name in outputs]
+        self._samplers = [Sampler(name, inputs) for name in outputs]
+        self._heard: list[ForceSender] = []
+        rank = Rank.FIELD if outputs else None
+        self._express = Express(node, self._taps(), on_failure, self._beat, rank)
 
-        taps = []
-        slow = [route for route in routes(inputs) if route.channel in _POSES]
-        for route in routes(self._poses):
-            if route.channel in _POSES:
-                deliver = partial(self._take, route, slow.pop(0))
-            elif route.channel is Channel.TF_STATIC:
-                deliver = partial(self._take_static, route)
+    def _taps(self) -> list[Tap]:
+        """One for each topic, also if it has several robots' joints."""
+        taps = {}
+        for route in routes(self._stance.poses):
+            if route.channel is Channel.JOINTS:
+                deliver = partial(self._take_joints, route.topic, JointReader())
+            elif route.channel in (Channel.TF, Channel.TF_STATIC):
+                deliver = partial(self._take_transforms, route)
             else:
                 continue
-            message_type, profile = KINDS[route.channel]
-            taps.append(Tap(message_type, route.topic, profile, deliver))
-        self._express = Express(node, taps, on_failure, self._beat)
+            (message_type, profile), raw = KINDS[route.channel], route.channel is Channel.JOINTS
+            taps[route.topic, route.channel] = Tap(message_type, route.topic, profile, deliver, raw)
+        return list(taps.values())
+
+    def priority(self) -> str:
+        """That of its threads, in words."""
+        return self._express.priority.describe()
 
     def is_supplied(self) -> bool:
         """Whether poses keep being answered, from a cycle that nothing has outdated."""
@@ -110,19 +126,26 @@ class PoseLane(Subscriptions):
         """Also deliver the poses that the other thread has read."""
         super().drain()
         self._has_news = False
-        self._drained, count = self._newest.copy(), len(self._handed_over)
-        now = self.now()
-        for _ in range(count):
-            route, message = self._handed_over.popleft()
+        self._drained = self._newest.copy()
+        transforms, joints = _emptied(self._transforms), _emptied(self._joints)
+        now, inputs = self.now(), self._inputs
+        for message in transforms:
+            super()._deliver(self._tf, message)
+        wanted = needed([kind for kind, _, _ in joints])
+        for (kind, topic, message), is_needed in zip(joints, wanted, strict=True):
             try:
-                route.deliver(message, now)
+                if is_needed:
+                    add_joints(inputs, topic, now, message)
+                elif kind is not None:
+                    for robot in kind.robots:
+                        inputs.robots[robot.name].count_update(message[0])
             except Exception:
-                self._on_failure(route.topic)
+                self._on_failure(topic)
 
     def destroy(self) -> None:
         """Stop the thread, and leave the topics."""
         self._express.close()
-        for sender in self._senders.values():
+        for sender in self._senders:
             self._node.destroy_publisher(sender.publisher)
         super().destroy()
 
@@ -135,9 +158,8 @@ class PoseLane(Subscriptions):
             self._alive_until = time.monotonic() + max(_STALLED, 3 / self._inputs.settings.rate)
             if template is not None and not _is_recent(self._answered_at, now):
                 self._wrenches.publish(template.fill(outlook.as_searched))
-            for sampler in self._at_cycles:
-                robot, sender = sampler.robot, self._senders[sampler.output]
-                fault = outlook.faults[robot]
+            for sampler, sender in zip(self._samplers, self._senders, strict=True):
+                robot, fault = sampler.robot, outlook.faults[sampler.robot]
                 if fault or not _is_recent(self._sampled_at.get(robot, 0), now):
                     stamp = self._pose_stamp(robot, now)
                     sender.send(sampler.sample(now, stamp, fault, outlook.pushes))
@@ -147,7 +169,7 @@ class PoseLane(Subscriptions):
         with self._sending:
             self._forecast, self._answered_at, now = None, 0, self.now()
             self._wrenches.publish(message)
-            for sender in self._senders.values():
+            for sender in self._senders:
                 sender.send(ForceSample(now, now, reason))
 
     def _beat(self) -> None:
@@ -155,7 +177,8 @@ class PoseLane(Subscriptions):
         robot that was stopped for that could not be withdrawn."""
         if self._forecast is not None and self._next_beat < time.monotonic() < self._alive_until:
             self._next_beat = time.monotonic() + _BEAT
-            self._alive.publish(Header(stamp=self._clock.now().to_msg()))
+            fill_time(self._sign.stamp, self._clock())
+            self._alive.publish(self._sign)
 
     def _deliver(self, route: Route, message: Any) -> None:
         self._has_news = True
@@ -167,87 +190,86 @@ class PoseLane(Subscriptions):
         ages = (inputs.robots.get(robot) or inputs.tools[robot]).report.age > 0
         return stamp if stamp and (ages or 0 <= now - stamp < _HELD) else now
 
-    def _take_static(self, route: Route, messages: list[Any]) -> None:
-        for message in messages:
-            route.deliver(message, self._clock.now().nanoseconds)
-
-    def _take(self, route: Route, slow: Route, messages: list[Any]) -> None:
-        unanswered = len(messages) - 1 if len(messages) * self._cost > _MOST_BEHIND else 0
-        for number, message in enumerate(messages):
-            self._handed_over.append((slow, message))
+    def _take_joints(self, topic: str, reader: JointReader, messages: list[bytes]) -> None:
+        unanswered = self._too_late(messages)
+        for number, data in enumerate(messages):
+            message = reader.read(data) or _joints_of(deserialize_message(data, JointState))
             self._catch_up()
-            now = self._clock.now().nanoseconds
-            route.deliver(message, now)
-            moved = self._moved_by(route, message)
-            self._newest.update(moved)
-            if moved and number >= unanswered:
-                started = time.thread_time()
-                with self._sending:
-                    self._answer(now, moved)
-                self._cost += (time.thread_time() - started - self._cost) / 8
+            now = self._clock()
+            kind, robots = self._stance.take_joints(topic, message, now)
+            self._joints.append((kind, topic, message))
+            self._note(now, dict.fromkeys(robots, message[0]), number >= unanswered)
+
+    def _take_transforms(self, route: Route, messages: list[Any]) -> None:
+        unanswered = self._too_late(messages)
+        for number, message in enumerate(messages):
+            self._catch_up()
+            now = self._clock()
+            self._stance.take_transforms(route.deliver, message, now)
+            if route.channel is Channel.TF:
+                self._transforms.append(message)
+                stamps = {t.child_frame_id: nanoseconds(t.header.stamp) for t in message.transforms}
+                self._note(now, self._stance.poses.moved_by_frames(stamps), number >= unanswered)
+
+    def _too_late(self, messages: list[Any]) -> int:
+        """How many of the first are to get no answer."""
+        return len(messages) - 1 if len(messages) * self._cost > _MOST_BEHIND else 0
+
+    def _note(self, now: int, moved: dict[str, int], answer: bool) -> None:
+        """`moved` has the robots and free tools that a message placed, each with its stamp."""
+        self._newest.update(moved)
+        if moved and answer:
+            started = time.thread_time()
+            with self._sending:
+                self._answer(now, moved)
+            self._cost += (time.thread_time() - started - self._cost) / 8
 
     def _catch_up(self) -> None:
         """Take over what the last cycle knew of descriptions, tools and subscribers."""
         if (forecast := self._forecast) is not None and forecast.outlook is not self._adopted:
             self._adopted = forecast.outlook
-            self._poses.adopt(forecast.outlook.rigs)
-            self._heard = [s for s in self._at_poses if self._senders[s.output].is_heard]
-
-    def _moved_by(self, route: Route, message: Any) -> dict[str, int]:
-        """The robots and free tools that a message places, each with its stamp."""
-        if route.channel is Channel.JOINTS:
-            return self._poses.moved_by_joints(
-                route.topic, message.name, nanoseconds(message.header.stamp)
-            )
-        return self._poses.moved_by_frames(
-            {each.child_frame_id: nanoseconds(each.header.stamp) for each in message.transforms}
-        )
+            self._stance.adopt(forecast.outlook.rigs)
+            self._heard = [sender for sender in self._senders if sender.is_heard]
 
     def _answer(self, now: int, moved: dict[str, int]) -> None:
         if self._forecast is None:
             return
-        outlook, template = self._forecast
+        (outlook, template), stance = self._forecast, self._stance
         self._catch_up()
         if template is None and not self._heard:
             return
-        self._poses.advance(now)
-        if (step := outlook.step(self._poses, now)) is None:
+        stance.advance(now)
+        if not (briefly := self._cost < _BRIEF):
+            share_interpreter()
+        if (step := outlook.step(stance, now, briefly)) is None:
+            self._room_used = math.inf
             return
         pushes = step.pushes.values()
-        for sampler in self._heard:
-            if (robot := sampler.robot) in moved:
-                sample = sampler.sample(now, moved[robot], outlook.faults[robot], pushes)
-                self._senders[sampler.output].send(sample)
+        for sender in self._heard:
+            if (robot := sender.robot) in moved:
+                fault = outlook.faults[robot]
+                sender.send(stance.sample(sender.output, now, moved[robot], fault, pushes))
                 self._sampled_at[robot] = now
         if template is not None:
-            self._wrenches.publish(template.fill(outlook.answer(step, max(moved.values()))))
+            answer = outlook.answer(stance, step, max(moved.values()))
+            self._wrenches.handle.publish_raw(template.fill(answer))
         self._answered_at, self._room_used = now, step.room_used
+
+
+def _joints_of(message: Any) -> JointMessage:
+    return (
+        nanoseconds(message.header.stamp),
+        tuple(message.name),
+        message.position,
+        message.velocity,
+    )
+
+
+def _emptied(queue: deque[Any]) -> list[Any]:
+    """What it holds now, while another thread goes on adding to it."""
+    return [queue.popleft() for _ in range(len(queue))]
 
 
 def _is_recent(answered: int, cycle: int) -> bool:
     # Far ahead means that the clock has jumped back.
     return -_JUST_NOW < answered - cycle < SECOND
-
-
-class _Sender:
-    def __init__(self, node: Node, inputs: Inputs, output: str) -> None:
-        settings = inputs.settings
-        self.publisher = node.create_publisher(msg.ForceSample, sample_topic(output), SAMPLES)
-        self._message = msg.ForceSample()
-        frame = settings.force_outputs[output].axes_frame or settings.world_frame
-        self._message.header.frame_id = frame
-
-    @property
-    def is_heard(self) -> bool:
-        return bool(self.publisher.get_subscription_count())
-
-    def send(self, sample: ForceSample) -> None:
-        message = self._message
-        stamp, posed = message.header.stamp, message.pose_stamp
-        stamp.sec, stamp.nanosec = divmod(sample.stamp, SECOND)
-        posed.sec, posed.nanosec = divmod(sample.pose_stamp, SECOND)
-        message.valid, message.reason = not sample.fault, sample.fault
-        message.force_x, message.force_y, message.force_z = sample.wrench.force
-        message.torque_x, message.torque_y, message.torque_z = sample.wrench.torque
-        message.stiffness, message.damping = sample.stiffness, sample.damping
-        self.publisher.publish(message)

@@ -1,7 +1,7 @@
 """A node that only passes a stamp on: the least that any rclpy node adds to a haptic loop.
 
-`python -m proximity_monitor.ros.relay joints|wrench IN OUT [--ros-args ...]` is run by the
-benchmark, which ends it.
+`python -m proximity_monitor.ros.relay joints|wrench IN OUT BODY [--ros-args ...]` is run by the
+benchmark, which ends it. The first of the two also receives the body's vertices, as a monitor must.
 """
 
 import os
@@ -13,12 +13,14 @@ from geometry_msgs.msg import WrenchStamped
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 
+from proximity_monitor.msg import BodyVertices
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.force_outputs import SAMPLES
 from proximity_monitor.ros.process import spin_until
+from proximity_monitor.wire.topics import vertices_topic
 
 
-def main(kind: str, source: str, target: str) -> None:
+def main(kind: str, source: str, target: str, body: str) -> None:
     """Relay until the parent process has gone. Each hop has the QoS of the monitor's own."""
     first = kind == "joints"
     parent, answer = os.getppid(), WrenchStamped()
@@ -32,8 +34,10 @@ def main(kind: str, source: str, target: str) -> None:
 
     heard, profile = (JointState, qos.JOINTS) if first else (WrenchStamped, SAMPLES)
     node.create_subscription(heard, source, relay, profile)
+    if first:
+        node.create_subscription(BodyVertices, vertices_topic(body), lambda _: None, qos.VERTICES)
     spin_until(node, lambda: os.getppid() != parent)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:4])
+    main(*sys.argv[1:5])

@@ -2,23 +2,27 @@
 
 import struct
 import time
+from array import array
 from collections.abc import Sequence
-from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
-from proximity_monitor.monitor.stamps import SECOND, nanoseconds
+from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.msg import PenaltyWrenchArray
-from proximity_monitor.ros.express import Express, Tap
+from proximity_monitor.ros.express import Express, Tap, waiting
 from proximity_monitor.ros.peer import Peer
+from proximity_monitor.ros.priority import Rank
 from proximity_monitor.wire import topics
+from proximity_monitor.wire.stamps import fill_time
 
 JOINTS, FORCE, ENABLE = "joint_states", "force", "enable"
 
 _DEEP = QoSProfile(depth=1000)
+_TIME = struct.Struct("=iI")
 
 
 class Stopwatch(Peer):
@@ -30,24 +34,40 @@ class Stopwatch(Peer):
         """By a pose's stamp: how long its first force took."""
         self.answered: set[int] = set()
         """The stamps of the poses that got a wrench."""
-        self.force = (0.0, 0.0, 0.0)
-        """The last."""
+        self._last_force = b""
         self.failures: list[str] = []
         self._message = JointState(name=list(joint_names))
         self._enable = self._node.create_publisher(Bool, ENABLE, 10)
-        taps = [
-            Tap(WrenchStamped, FORCE, _DEEP, self._hear_forces),
-            Tap(PenaltyWrenchArray, topics.WRENCHES, _DEEP, self._hear_wrenches, raw=True),
-        ]
-        self._express = Express(self._node, taps, self.failures.append)
+        # Wrenches are only counted, so they wake nothing. No executor runs here.
+        self._wrenches = self._node.create_subscription(
+            PenaltyWrenchArray, topics.WRENCHES, lambda _: None, _DEEP
+        )
+        taps = [Tap(WrenchStamped, FORCE, _DEEP, self._hear_forces, raw=True)]
+        self._express = Express(self._node, taps, self.failures.append, rank=Rank.DRIVER)
 
-    def send(self, positions: list[float]) -> int:
+    @property
+    def force(self) -> tuple[float, float, float]:
+        """The last."""
+        force = deserialize_message(self._last_force, WrenchStamped).wrench.force
+        return force.x, force.y, force.z
+
+    @property
+    def has_priority(self) -> bool:
+        """Whether it runs ahead of ordinary work, as a controller does. The nodes then do too."""
+        return self._express.priority.is_permitted
+
+    def send(self, positions: "array[float]") -> int:
         """Publish one pose, and return its stamp."""
         self._message.position = positions
-        header, stamp = self._message.header, time.time_ns()
-        header.stamp.sec, header.stamp.nanosec = divmod(stamp, SECOND)
+        fill_time(self._message.header.stamp, stamp := time.time_ns())
         self._joints.publish(self._message)
         return stamp
+
+    def count_wrenches(self) -> None:
+        """Renew `answered`. Deserialising a message would take longer than making it did."""
+        for data in waiting(self._wrenches.handle, PenaltyWrenchArray, _DEEP.depth, raw=True):
+            (frame_length,) = struct.unpack_from("=I", data, 12)
+            self.answered.add(_time_at(data, 16 + frame_length + -frame_length % 4))
 
     def enable(self) -> None:
         """Ask for the force."""
@@ -58,17 +78,14 @@ class Stopwatch(Peer):
         self._express.close()
         super().close()
 
-    def _hear_forces(self, messages: list[Any]) -> None:
+    def _hear_forces(self, messages: list[bytes]) -> None:
         now = time.time_ns()
-        for message in messages:
-            stamp, force = nanoseconds(message.header.stamp), message.wrench.force
-            self.latencies.setdefault(stamp, now - stamp)
-            self.force = force.x, force.y, force.z
-
-    def _hear_wrenches(self, messages: list[bytes]) -> None:
-        """Only `pose_stamp` is read: deserialising all would take longer than making it did."""
         for data in messages:
-            order = "<" if data[1] & 1 else ">"
-            (frame_length,) = struct.unpack_from(f"{order}I", data, 12)
-            seconds, rest = struct.unpack_from(f"{order}iI", data, 16 + (frame_length + 3) // 4 * 4)
-            self.answered.add(seconds * SECOND + rest)
+            stamp = _time_at(data, 4)
+            self.latencies.setdefault(stamp, now - stamp)
+        self._last_force = messages[-1]
+
+
+def _time_at(data: bytes, offset: int) -> int:
+    seconds, rest = _TIME.unpack_from(data, offset)
+    return int(seconds * SECOND + rest)

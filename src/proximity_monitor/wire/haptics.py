@@ -8,7 +8,7 @@ import numpy as np
 
 from proximity_monitor.monitor.reactions import BodyForces, ContactModel
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.wire.stamps import header_message, time_message
 
 _Types = Callable[[str], Callable[..., Any]]
 """Maps a name such as "std_msgs/msg/Header" to its class."""
@@ -19,7 +19,7 @@ def body_forces(
 ) -> Any:
     """A `BodyForces`. `sequence` is as for `Encoder`."""
     return message_type("proximity_monitor/msg/BodyForces")(
-        header=_header(message_type, stamp, found.frame),
+        header=header_message(message_type, stamp, found.frame),
         revision=found.revision,
         indices=sequence("I", found.indices.astype(np.uint32).tobytes()),
         forces=sequence("f", found.forces.astype(np.float32).tobytes()),
@@ -37,7 +37,7 @@ def contact_models(message_type: _Types, report: Report, models: Sequence[Contac
 
     reliable = all(pair.wrench and pair.wrench.reliable for pair in report.pairs)
     return message_type("proximity_monitor/msg/ContactModelArray")(
-        header=_header(message_type, report.stamp, report.frame),
+        header=header_message(message_type, report.stamp, report.frame),
         valid=report.valid and reliable,
         unknown_sources=report.unknown_sources,
         models=[
@@ -53,17 +53,8 @@ def contact_models(message_type: _Types, report: Report, models: Sequence[Contac
                 stiffness=float(model.law.stiffness),
                 damping=float(model.law.damping),
                 friction=float(model.law.friction),
-                valid_until=_time(message_type, model.valid_until),
+                valid_until=time_message(message_type, model.valid_until),
             )
             for model in models
         ],
     )
-
-
-def _time(message_type: _Types, stamp: int) -> Any:
-    sec, nanosec = divmod(stamp, SECOND)
-    return message_type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
-
-
-def _header(message_type: _Types, stamp: int, frame: str) -> Any:
-    return message_type("std_msgs/msg/Header")(stamp=_time(message_type, stamp), frame_id=frame)

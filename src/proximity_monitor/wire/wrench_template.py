@@ -1,7 +1,7 @@
 """A serialised `PenaltyWrenchArray` in which the numbers that change with a pose are rewritten.
 
-Filling and serialising the message takes about 0.1 ms for each pair, and this takes 0.02 ms for
-all. ROS serialises it once with marks in those fields, and the marks show where they lie.
+Filling and serialising the message takes longer for each pair than this does for all. ROS
+serialises it once with marks in those fields, and the marks show where they lie.
 """
 
 import struct
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from proximity_monitor.monitor import outlook
+from proximity_monitor.monitor import steps
 from proximity_monitor.monitor.outlook import Answer
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Status
+from proximity_monitor.wire.patching import patch
 
 # Padding is not cleared, and may hold the rest of an earlier mark. So a mark starts with a byte
 # that no text, flag or status is.
@@ -25,10 +25,10 @@ _STATUS_MARK = 0xFD
 _PREFIX = 4
 """Bytes ahead of the data. CDR aligns each number to its own size, counted from there."""
 
-_NEAR = [outlook.DISTANCE, outlook.CLEARANCE]
-_POINT_A = [*range(outlook.POINT_A, outlook.FORCE)]
-_OF_CLOSEST = [*_NEAR, outlook.ERROR, outlook.DRIFT, *_POINT_A]
-_COLUMNS = np.array([*_OF_CLOSEST, *_NEAR, *_POINT_A, *range(outlook.FORCE, outlook.AREA + 1)])
+_NEAR = [steps.DISTANCE, steps.CLEARANCE]
+_POINT_A = [*range(steps.POINT_A, steps.FORCE)]
+_OF_CLOSEST = [*_NEAR, steps.ERROR, steps.DRIFT, *_POINT_A]
+_COLUMNS = np.array([*_OF_CLOSEST, *_NEAR, *_POINT_A, *range(steps.FORCE, steps.AREA + 1)])
 """Of `Answer.numbers`, for the marks of one `PenaltyWrench` in the order of its definition."""
 
 
@@ -38,43 +38,45 @@ class WrenchTemplate:
     def __init__(self, report: Report, message: Any, serialise: Callable[[Any], bytes]) -> None:
         _mark(message)
         outline = serialise(message)
-        order = "<" if outline[1] & 1 else ">"
         padded = np.zeros(2 + len(outline) // 8, np.uint64).view(np.uint8)
         self._whole = padded[8 - _PREFIX :][: len(outline)]
         self._whole[:] = np.frombuffer(outline, np.uint8)
         self._bytes = padded[8:]
-        self._doubles, self._words = self._bytes.view(f"{order}f8"), self._bytes.view(f"{order}u4")
+        self._doubles, self._words = self._bytes.view(np.float64), self._bytes.view(np.uint32)
 
+        # ROS writes numbers in this machine's order.
         # The buffer may be longer than the message, with earlier marks in the rest: count them.
         sources, pairs, width = len(report.sources), len(report.pairs), len(_COLUMNS)
         marks = np.flatnonzero(self._doubles == _MARK)[: sources + pairs * width]
-        self._ages, self._numbers = marks[:sources], marks[sources:].reshape(pairs, width)
+        numbers = marks[sources:].reshape(pairs, width)
         times = np.flatnonzero(
             (self._words[:-1] == _TIME_MARK[0]) & (self._words[1:] == _TIME_MARK[1])
         )
-        self._pose_stamp, self._seconds = int(times[0]), times[1 : 1 + pairs]
-        self._nanoseconds = self._seconds + 1
+        seconds = times[1 : 1 + pairs]
         # A contact's status follows the length of its list, and may or may not need padding.
-        contact = 8 * self._numbers[:, len(_OF_CLOSEST)] - 8
+        contact = 8 * numbers[:, len(_OF_CLOSEST)] - 8
         contact += 4 * (self._bytes[contact] != _STATUS_MARK)
-        self._statuses = np.array([4 * self._seconds + 16, contact])
-
-        self._stamp = report.stamp
-        self._first_ages = np.array([source.age for source in report.sources])
-        self._as_searched = np.array([pair.near.status for pair in report.pairs], np.uint8)
-        self._carried = self._as_searched.copy()
-        self._carried[self._as_searched == Status.EXACT] = Status.APPROXIMATE
+        searched = np.array([pair.near.status for pair in report.pairs], np.int64)
+        carried = np.where(searched == Status.EXACT, Status.APPROXIMATE, searched)
+        places = np.column_stack([seconds, 4 * seconds + 16, contact, searched, carried, numbers])
+        ages = np.array([source.age for source in report.sources], np.float64)
+        self._arguments: tuple[Any, ...] = (
+            *(self._bytes, self._words, self._doubles, np.ascontiguousarray(places), _COLUMNS),
+            *(marks[:sources], ages, report.stamp, int(times[0])),
+        )
 
     def fill(self, answer: Answer) -> bytes:
         """The message for `answer`."""
-        words, at = self._words, self._pose_stamp
-        words[0], words[1] = divmod(answer.stamp, SECOND)
-        words[at], words[at + 1] = divmod(answer.pose_stamp, SECOND)
-        words[self._seconds], words[self._nanoseconds] = np.divmod(answer.stamps_a, SECOND)
-        self._doubles[self._ages] = self._first_ages + max(answer.stamp - self._stamp, 0) / SECOND
-        self._doubles[self._numbers] = answer.numbers.take(_COLUMNS, axis=1)
-        self._bytes[self._statuses] = np.where(answer.moved, self._carried, self._as_searched)
+        patch(*self._arguments, *answer)
         return self._whole.tobytes()
+
+
+def warm_up_templates() -> None:
+    """Load the kernel that fills them."""
+    views = np.zeros(16, np.uint8), np.zeros(4, np.uint32), np.zeros(2)
+    none = np.empty(0, np.int64)
+    answer = Answer(0, 0, np.empty((0, 0)), none, np.empty(0, np.bool_))
+    patch(*views, np.empty((0, 0), np.int64), _COLUMNS, none, np.empty(0), 0, 2, *answer)
 
 
 def _mark(message: Any) -> None:
