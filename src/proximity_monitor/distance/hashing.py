@@ -1,8 +1,7 @@
-"""The exact distance between meshes whose hulls are apart, with no data kept between queries.
+"""Finds the closest of the triangles near GJK's empty slab, by spatial hashing.
 
-This is the second stage of Gissler, Frese and Teschner, section 5. In a frame whose z axis crosses
-the empty slab, a closer pair of points lies within `upper - lower` of the slab's two faces, and at
-most sqrt(upper² - lower²) apart sideways. The triangles of a that near the slab are hashed into
+After Gissler, Frese and Teschner, section 5. In a frame whose z axis crosses the slab, a closer
+pair of points is at most sqrt(upper² - lower²) apart sideways. The triangles of a are hashed into
 cells of that width, and those of b look up their neighbours, shrinking the cells as they go.
 """
 
@@ -11,25 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.distance.gjk import Corners, HullBounds
-from proximity_monitor.distance.search import BOX_TESTS, REHASHES, Witness, nearer_of, past_limit
+from proximity_monitor.compute.jit import inline, inner, kernel
+from proximity_monitor.distance.gjk import HullBounds
+from proximity_monitor.distance.search import BOX_TESTS, REHASHES, Witness, nearer_of
 from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.triangles import moved, triangle_at
 from proximity_monitor.geometry.vectors import (
-    UNTURNED,
-    ZERO,
     Axes,
     Transform,
+    Vec,
     add,
-    axes_around,
-    dot,
     greater,
     highest,
+    least,
     lowest,
-    most,
     norm,
     rotate,
     row,
@@ -37,26 +32,27 @@ from proximity_monitor.geometry.vectors import (
     sub,
     unrotate,
 )
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Indices
 
 _MAX_CELLS = 16
 """A triangle that covers more cells is not hashed, but is offered to every query."""
-_MAX_SUPPORTING = 32
-"""Triangles at the support points to try, of the thousands that may meet at a cone's tip."""
-_FEW = 128
-"""With no more triangles than this near the slab, trying all of those would cost the most."""
 _BANDS = 64
 _X, _Y, _Z, _HIGH = 0, 1, 2, 3
+
+
+class Faces(NamedTuple):
+    """A body's surface. A kernel that allocates would count references to all of a `Shape`."""
+
+    vertices: Floats
+    triangles: Indices
 
 
 class Layer(NamedTuple):
     """The k triangles of one body that come near the slab, roughly the nearest first."""
 
-    triangles: Ints
+    triangles: Indices
     boxes: Floats
     """(k, 6): low and high corners in the slab's frame."""
-    supporting: Ints
-    """Those of `triangles` that meet at a support point."""
     mean_edge: float
 
 
@@ -68,48 +64,38 @@ class Table(NamedTuple):
     entries: Ints
 
 
+@inline
+def corner_depths(faces: Faces, depths: Floats, index: int) -> Vec:
+    p, q, r = row(faces.triangles, index)
+    return depths[p], depths[q], depths[r]
+
+
 @kernel
-def _layer(
-    shape: Shape, to_b: Transform, axes: Axes, side: float, depth: float, support: Corners
+def layer_of(
+    faces: Faces, to_b: Transform, axes: Axes, depths: Floats, near: Indices, depth: float
 ) -> Layer:
-    """The triangles within `depth` of the body's extreme along z (`side` 1) or against it (-1)."""
-    vertices, triangles = shape.vertices, shape.triangles[: shape.surface]
+    """Sort the triangles that are `near` into bands of depth, and put boxes around them."""
     turn = (unrotate(to_b[0], axes[0]), unrotate(to_b[0], axes[1]), unrotate(to_b[0], axes[2]))
     shift = rotate(axes, to_b[1])
-    heights, top = np.empty(len(vertices)), -math.inf
-    for vertex in shape.used:
-        heights[vertex] = side * dot(row(vertices, vertex), turn[_Z])
-        top = greater(top, heights[vertex])
-
-    near, bands = np.empty(len(triangles), np.int64), np.empty(len(triangles), np.int64)
-    starts, count = np.zeros(_BANDS + 2, np.int64), 0
-    for index in range(len(triangles)):
-        p, q, r = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-        below = top - most((heights[p], heights[q], heights[r]))
-        if below <= depth:
-            near[count], bands[count] = index, int(_BANDS * below / depth) if below > 0.0 else 0
-            starts[bands[count] + 1] += 1
-            count += 1
+    bands, starts = np.empty(len(near), np.int64), np.zeros(_BANDS + 2, np.int64)
+    for found in range(len(near)):
+        below = least(corner_depths(faces, depths, near[found]))
+        bands[found] = int(_BANDS * below / depth) if below > 0.0 else 0
+        starts[bands[found] + 1] += 1
     for band in range(_BANDS):
         starts[band + 1] += starts[band]
 
-    kept, boxes = np.empty(count, np.int64), np.empty((count, 6))
-    supporting, supports, edges = np.empty(_MAX_SUPPORTING, np.int64), 0, 0.0
-    for found in range(count):
-        index, place = near[found], starts[bands[found]]
+    kept, boxes, edges = np.empty(len(near), np.uint32), np.empty((len(near), 6)), 0.0
+    for found in range(len(near)):
+        place = starts[bands[found]]
         starts[bands[found]] += 1
-        t = triangle_at(vertices, triangles, index)
+        t = triangle_at(faces.vertices, faces.triangles, near[found])
         u, v, w = rotate(turn, t[0]), rotate(turn, t[1]), rotate(turn, t[2])
-        kept[place] = index
+        kept[place] = near[found]
         store(boxes, place, 0, add(lowest(u, lowest(v, w)), shift))
         store(boxes, place, _HIGH, add(highest(u, highest(v, w)), shift))
         edges += norm(sub(u, v)) + norm(sub(v, w)) + norm(sub(w, u))
-        for corner in range(3):
-            if supports < _MAX_SUPPORTING and int64(triangles[index, corner]) in support:
-                supporting[supports] = index
-                supports += 1
-                break
-    return Layer(kept, boxes, supporting[:supports], edges / (3 * count))
+    return Layer(kept, boxes, edges / (3 * len(near)))
 
 
 @inline
@@ -186,10 +172,12 @@ def _sideways(upper: float, lower: float) -> float:
 
 
 @kernel
-def search_slab(
-    a: Shape,
-    b: Shape,
+def by_cells(
+    a: Faces,
+    b: Faces,
     a_to_b: Transform,
+    near_a: Layer,
+    near_b: Layer,
     hulls: HullBounds,
     best: Witness,
     rounding: float,
@@ -197,21 +185,7 @@ def search_slab(
     counts: Ints,
 ) -> tuple[Witness, bool]:
     """Improve on `best`. The flag is False if it gave up after `budget` box tests."""
-    axes, lower = axes_around(hulls.direction), hulls.lower - rounding
-    depth = min(hulls.upper, best.distance) + rounding - lower
-    near_a = _layer(a, a_to_b, axes, 1.0, depth, hulls.support_a)
-    near_b = _layer(b, (UNTURNED, ZERO), axes, -1.0, depth, hulls.support_b)
-
-    # Where both bodies are convex, GJK's simplices lie on the surfaces and the bounds meet.
-    few = len(near_a.triangles) + len(near_b.triangles) <= _FEW
-    for index_a in near_a.supporting[: 1 if few else _MAX_SUPPORTING]:
-        on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, index_a))
-        for index_b in near_b.supporting:
-            on_b = triangle_at(b.vertices, b.triangles, index_b)
-            best = nearer_of(best, on_a, on_b, index_a, index_b, counts)
-    if best.triangle_a >= 0 and best.distance <= hulls.lower + rounding:
-        return best, True
-
+    lower = hulls.lower - rounding
     top, bottom = -math.inf, math.inf
     for item in range(len(near_a.boxes)):
         top = max(top, near_a.boxes[item, _HIGH + _Z])
@@ -246,6 +220,4 @@ def search_slab(
         if tests > budget:
             break
     counts[BOX_TESTS] += tests
-    if tests > budget:
-        return best, False
-    return (best if best.triangle_a >= 0 else past_limit(best.distance, lower)), True
+    return best, tests <= budget

@@ -4,18 +4,26 @@ import itertools
 import math
 import time
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
+from proximity_monitor.compute.threads import run_parts
 from proximity_monitor.distance import batch
-from proximity_monitor.distance.routes import not_culled
-from proximity_monitor.distance.search import new_scratch
+from proximity_monitor.distance.culled import Neighbours, search_culled
+from proximity_monitor.distance.exact import solve
+from proximity_monitor.distance.search import Scratch, new_scratch
+from proximity_monitor.distance.sharing import PART_WORK, share_out
+from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Geometry, Shape, sketch
+from proximity_monitor.geometry.shape import Geometry, Shape
 from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
 
 _STATUSES = tuple(Status)
 _VERSIONS = itertools.count(1)
+_CAPPED = {None: 1, Kind.SOLID: 1, Kind.SHEET: 0}
+"""The kinds that a sketch can stand for, and whether analysis would cap their holes."""
+_VACANT = Geometry(Mesh([[0, 0, 0]], [[0, 0, 0]]), rigid=False, kind=Kind.SHEET)
 
 
 class Plan:
@@ -27,8 +35,7 @@ class Plan:
             np.array([(a, b, b) for a, b in slots], np.int64).reshape(-1, 3)
         )
         self.slots = frozenset(itertools.chain.from_iterable(slots))
-        self._floors, self._not_culled = np.full(len(slots), -math.inf), not_culled(len(slots))
-        self._mirrors = np.full(len(slots), -1)
+        self._floors, self._mirrors = np.full(len(slots), -math.inf), np.full(len(slots), -1)
         self._no_nearest = np.full(max(self.slots, default=0) + 1, -math.inf)
 
     def suggest(self, pair: int, triangle_b: int) -> None:
@@ -42,13 +49,7 @@ class Plan:
         # Those that were nearest go first, so that they set a tight limit for the rest.
         order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         return batch.Query(
-            order,
-            within,
-            nearest,
-            self._floors,
-            self._mirrors,
-            METHODS.index(method),
-            self._not_culled,
+            order, within, nearest, self._floors, self._mirrors, METHODS.index(method)
         )
 
     def results(
@@ -66,48 +67,75 @@ class Solver:
     """Bodies in numbered slots. Not for use from two threads at once."""
 
     def __init__(self) -> None:
-        self.shapes = batch.no_shapes()
         self.bodies = batch.Bodies(np.empty((0, 4, 4)), np.empty(0, np.int64), np.empty(0, bool))
         self.scratch = new_scratch()
+        self._spare_scratch: list[Scratch] = []
+        self._shapes = batch.no_shapes()
         self._fresh: set[int] = set()
         """The slots whose connectivity has not been queried."""
         self._geometries: dict[int, Geometry] = {}
-        self._listed: dict[int, Shape | None] = {}
-        """None for a sketch."""
+        self._listed: dict[int, Shape | Geometry] = {}
+        """What `_shapes` has in each slot: a shape, or the sketch of a geometry."""
+        self._placed: dict[int, Geometry] = {}
+        """Those that `_shapes` may be behind on."""
+
+    @property
+    def shapes(self) -> batch.Shapes:
+        """By slot. New meshes wait until now, so that one kernel call takes them all."""
+        if self._placed:
+            new = {}
+            for slot, geometry in self._placed.items():
+                if geometry.unanalysed is None or geometry.given_kind not in _CAPPED:
+                    self._list(slot, geometry.shape)
+                elif self._listed.get(slot) is not geometry:
+                    new[slot] = geometry
+            if new:
+                self._sketch(new)
+            self._placed.clear()
+        return self._shapes
 
     def place(self, slot: int, geometry: Geometry, pose: Floats | None) -> None:
         """Put a body in `slot`, or note that the one there has changed. No pose keeps the last."""
-        if slot >= len(self.bodies.poses):
-            grown = (np.resize(array, (2 * slot + 2, *array.shape[1:])) for array in self.bodies)
-            self.bodies = batch.Bodies._make(grown)
+        bodies = self.bodies
+        if slot >= len(bodies.versions):
+            grown = (np.resize(array, (2 * slot + 2, *array.shape[1:])) for array in bodies)
+            bodies = self.bodies = batch.Bodies._make(grown)
         if pose is not None:
-            self.bodies.poses[slot] = pose
-        self.bodies.versions[slot] = next(_VERSIONS)
+            bodies.poses[slot] = pose
+        bodies.versions[slot], self._placed[slot] = next(_VERSIONS), geometry
         if self._geometries.get(slot) is not geometry:
-            self._geometries[slot], self.bodies.fresh[slot] = geometry, not geometry.queried
+            self._geometries[slot], bodies.fresh[slot] = geometry, not geometry.queried
             self._fresh.add(slot)
-            self._listed[slot] = None
-            if not self._sketched(slot, geometry):
-                self._list(slot, geometry.shape)
-        elif geometry.unanalysed is None:
-            self._list(slot, geometry.shape)
 
     def remove(self, slot: int) -> None:
-        del self._geometries[slot], self._listed[slot]
+        del self._geometries[slot]
+        self._placed.pop(slot, None)
         self._fresh.discard(slot)
-        batch.put(self.shapes, slot, sketch(np.zeros((1, 3)), np.zeros((1, 3), np.uint32)))
+        self._sketch({slot: _VACANT})
 
-    def _sketched(self, slot: int, geometry: Geometry) -> bool:
-        mesh, kind = geometry.unanalysed, geometry.given_kind
-        if mesh is None or kind is Kind.CAVITY or kind is Kind.ONE_SIDED:
-            return False
-        return batch.put_sketch(
-            self.shapes, slot, mesh.vertices, mesh.triangles, kind is not Kind.SHEET
+    def _sketch(self, geometries: dict[int, Geometry]) -> None:
+        """List geometries that are not analysed, and analyse only those that need it."""
+        listed: list[int] = []
+        points, faces = [], []
+        for slot, geometry in geometries.items():
+            mesh = cast(Mesh, geometry.unanalysed)
+            vertices, triangles = mesh.vertices, mesh.triangles
+            listed += slot, len(vertices), len(triangles), _CAPPED[geometry.given_kind]
+            points.append(vertices)
+            faces.append(triangles)
+        refused = batch.put_sketches(
+            self._shapes,
+            np.array(listed, np.int64).reshape(-1, 4),
+            np.concatenate(points),
+            np.concatenate(faces),
         )
+        for slot in refused.tolist():
+            self._list(slot, geometries.pop(slot).shape)
+        self._listed.update(geometries)
 
     def _list(self, slot: int, shape: Shape) -> None:
-        if self._listed[slot] is not shape:
-            batch.put(self.shapes, slot, shape)
+        if self._listed.get(slot) is not shape:
+            batch.put(self._shapes, slot, shape)
             self._listed[slot] = shape
 
     def shape(self, slot: int) -> Shape:
@@ -123,47 +151,77 @@ class Solver:
         self._list(slot, geometry.shape)
         return built
 
-    def solve(self, pairs: batch.Pairs, query: batch.Query, slots: Iterable[int]) -> Statistics:
-        """Fill `pairs`, which are among the bodies in `slots`."""
+    def solve(
+        self,
+        pairs: batch.Pairs,
+        query: batch.Query,
+        slots: Iterable[int],
+        left: Neighbours | None = None,
+    ) -> Statistics:
+        """Fill `pairs`, which are among the bodies in `slots`. `left` is what culling left."""
+        shapes, bodies, scratch, count = self.shapes, self.bodies, self.scratch, len(query.order)
         start, place, built = time.perf_counter(), -1, 0
-        self.scratch.counts.fill(0)
-        while (
-            place := batch.solve(self.shapes, self.bodies, pairs, query, place, self.scratch)
-        ) >= 0:
+        scratch.counts.fill(0)
+        if left is not None:
+            query = query._replace(
+                culled=search_culled(shapes, bodies, pairs, query, left, scratch)
+            )
+        elif count > 1 and pairs.work.sum() >= 2 * PART_WORK:
+            query = query._replace(order=self._solve_shared(pairs, query))
+        while (place := solve(shapes, bodies, pairs, query, place, scratch)) >= 0:
             built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
-        for slot in self._fresh.intersection(slots) if self._fresh else ():
-            self._geometries[slot].queried, self.bodies.fresh[slot] = True, False
-            self._fresh.remove(slot)
-        statistics = Statistics(len(query.order), *self.scratch.counts.tolist())
+        if self._fresh:
+            queried = self._fresh.intersection(slots)
+            for slot in queried:
+                self._geometries[slot].queried, bodies.fresh[slot] = True, False
+            self._fresh -= queried
+        statistics = Statistics(count, *scratch.counts.tolist())
         statistics.trees_built, statistics.exact_seconds = built, time.perf_counter() - start
         return statistics
 
+    def _solve_shared(self, pairs: batch.Pairs, query: batch.Query) -> Ints:
+        """Solve on all cores what is worth sharing, and return the other pairs, in order."""
+        order, starts = share_out(self._shapes, self.bodies, pairs, query)
+        edges, spare = starts.tolist(), self._spare_scratch
+
+        def solve_part(part: int) -> tuple[Ints, Floats, Ints]:
+            """A part builds no tree: it leaves the rest of its pairs once one needs that."""
+            own = order[edges[part] : edges[part + 1]]
+            limited = batch.Query(
+                own, query.within, query.nearest.copy(), query.floors, alone, *query[5:]
+            )
+            try:
+                scratch = spare.pop()
+            except IndexError:
+                scratch = new_scratch()
+            scratch.counts.fill(0)
+            place = solve(self._shapes, self.bodies, pairs, limited, -1, scratch)
+            counts = scratch.counts.copy()
+            spare.append(scratch)
+            return own[place:] if place >= 0 else own[:0], limited.nearest, counts
+
+        alone, unsolved = np.full(len(query.mirrors), -1), []
+        for rest, nearest, counts in run_parts(solve_part, len(edges) - 1):
+            unsolved.append(rest)
+            np.minimum(query.nearest, nearest, out=query.nearest)
+            np.add(self.scratch.counts, counts, out=self.scratch.counts)
+        return np.concatenate([*unsolved, order[edges[-1] :]])
+
 
 def proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:
+    """Column by column, which spares a Python loop. The vectors are views of `values`."""
+    if not names:
+        return []
+    distances, errors = values[:, : batch.POINT_A].T.tolist()
+    triangles_a, triangles_b, statuses = labels.T.tolist()
     vectors = iter(values[:, batch.POINT_A :].reshape(-1, 3))
-    return [
-        Proximity(
-            distance,
-            point_a,
-            point_b,
-            normal,
-            triangle_a,
-            triangle_b,
-            a,
-            b,
-            _STATUSES[status],
-            error,
-        )
-        for (distance, error), point_a, point_b, normal, (triangle_a, triangle_b, status), (
-            a,
-            b,
-        ) in zip(
-            values[:, : batch.POINT_A].tolist(),
-            vectors,
-            vectors,
-            vectors,
-            labels.tolist(),
-            names,
-            strict=True,
-        )
-    ]
+    columns = (
+        distances,
+        vectors,
+        vectors,
+        vectors,
+        triangles_a,
+        triangles_b,
+        *zip(*names, strict=True),
+    )
+    return list(map(Proximity, *columns, map(_STATUSES.__getitem__, statuses), errors))

@@ -16,6 +16,9 @@ MAX_COORDINATE = 1e9
 RIGID_TOLERANCE = 1e-5
 """How far a rotation may be from orthonormal: room for float32 and for six printed digits."""
 
+_FEW_POINTS = 3000
+"""BLAS is the quickest to call, but for more than this it would wake its threads."""
+
 
 def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     try:
@@ -46,9 +49,10 @@ def as_rows(values: ArrayLike, what: str) -> Floats:
 def as_points(values: ArrayLike, what: str = "vertices") -> Floats:
     """`as_rows`, and finite."""
     points = as_rows(values, what)
-    # One sum clears nearly all input, fastest by einsum: BLAS would wake its threads for it.
-    small = np.einsum("ij,ij->", points, points) <= MAX_COORDINATE**2
-    if not (small or np.abs(points).max() <= MAX_COORDINATE):
+    # One sum of squares clears nearly all input.
+    few = len(points) <= _FEW_POINTS
+    squares = np.vdot(points, points) if few else np.einsum("ij,ij->", points, points)
+    if not (squares <= MAX_COORDINATE**2 or np.abs(points).max() <= MAX_COORDINATE):
         raise bad_points(points, what)
     return points
 
@@ -72,9 +76,12 @@ def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
     if array.ndim != 2 or array.shape[1] != 3:
         raise ProximityError(f"triangles must have shape (m, 3), not {array.shape}")
     check_mesh_size(vertex_count, len(array))
-    if array.dtype.kind == "f" and not (array == np.floor(array)).all():
+    number = array.dtype.kind
+    if number == "f" and not (array == np.floor(array)).all():
         raise ProximityError("triangles must hold whole numbers, the indices of vertices")
-    if array.item(array.argmin()) < 0 or array.item(array.argmax()) >= vertex_count:
+    if (number != "u" and array.item(array.argmin()) < 0) or array.item(
+        array.argmax()
+    ) >= vertex_count:
         row = int(np.argmax(((array < 0) | (array >= vertex_count)).any(axis=1)))
         raise ProximityError(
             f"triangle {row} has an index out of range for {vertex_count} vertices: "

@@ -4,13 +4,12 @@ The paper sorts the boxes along each axis, which degrades as a crowd grows. Here
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.distance.batch import (
-    Shapes,
-)
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
+from proximity_monitor.distance.batch import Shapes
 from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, bounds_of, is_unbounded
@@ -22,7 +21,10 @@ from proximity_monitor.geometry.vectors import (
     absolute,
     add,
     apply,
+    dot,
+    greater,
     highest,
+    lesser,
     lowest,
     norm,
     rotate,
@@ -38,8 +40,24 @@ from proximity_monitor.results import Floats, Indices
 
 LOW, HIGH = 0, 3
 """Columns of an array of aligned boxes."""
-_LEAF = 4
+_LEAF = 8
+_PROBES = 32
+"""Vertices of each body that stand for it in upper bounds."""
 _EVERYWHERE: Vec = (math.inf, math.inf, math.inf)
+
+
+class _BodyTree(NamedTuple):
+    """k bodies in world axes, numbered by their places in a list of slots."""
+
+    boxes: Floats
+    """(k, 6): each padded by its body's share of a pair's error."""
+    centres: Floats
+    probes: Floats
+    """(k _PROBES, 3)"""
+    nodes: Indices
+    """As `Tree.nodes`."""
+    bounds: Floats
+    order: Indices
 
 
 @inline
@@ -69,25 +87,24 @@ def _is_listed(keys: Ints, key: int) -> bool:
 
 
 @kernel
-def _world_boxes(shapes: Shapes, poses: Floats, slots: Ints) -> tuple[Floats, Floats]:
-    """Each body's box, padded by its share of a pair's error, and a point of its surface."""
-    boxes, anchors = np.empty((len(slots), 6)), np.empty((len(slots), 3))
+def _body_tree(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> _BodyTree:
+    boxes, centres = np.empty((len(slots), 6)), np.empty((len(slots), 3))
+    probes = np.empty((len(slots) * _PROBES, 3))
     for body in range(len(slots)):
         shape, pose = shapes[slots[body]], transform_of(poses[slots[body]])
         box, (x, y, z) = bounds_of(shape), pose[0]
-        pad = 4.0 * (
+        pad = pads[body] + 4.0 * (
             ROUNDING * (shape.state[REACH] + norm(pose[1])) + SLIVER_ERROR * norm(box.half)
         )
         half = add(rotate((absolute(x), absolute(y), absolute(z)), box.half), (pad, pad, pad))
-        half = _EVERYWHERE if is_unbounded(shape) else half
-        store(boxes, body, LOW, sub(apply(pose, box.centre), half))
-        store(boxes, body, HIGH, add(apply(pose, box.centre), half))
-        store(anchors, body, 0, apply(pose, row(shape.vertices, shape.used[0])))
-    return boxes, anchors
-
-
-@kernel
-def _node_boxes(nodes: Indices, order: Indices, boxes: Floats) -> Floats:
+        half, centre = _EVERYWHERE if is_unbounded(shape) else half, apply(pose, box.centre)
+        store(boxes, body, LOW, sub(centre, half))
+        store(boxes, body, HIGH, add(centre, half))
+        store(centres, body, 0, centre)
+        for probe in range(_PROBES):
+            vertex = row(shape.vertices, shape.used[probe * len(shape.used) // _PROBES])
+            store(probes, body * _PROBES + probe, 0, apply(pose, vertex))
+    nodes, order = split_points(centres.copy(), int64(_LEAF), int64(0))
     bounds = np.empty((len(nodes), 6))
     for node in range(len(nodes) - 1, -1, -1):
         empty_box(bounds, node)
@@ -96,7 +113,73 @@ def _node_boxes(nodes: Indices, order: Indices, boxes: Floats) -> Floats:
             grow_box(bounds, node, bounds, other)
         for place in range(nodes[node, START], 0 if child else nodes[node, END]):
             grow_box(bounds, node, boxes, order[place])
-    return bounds
+    return _BodyTree(boxes, centres, probes, nodes, bounds, order)
+
+
+@inline
+def _probe_toward(tree: _BodyTree, body: int, other: int) -> Vec:
+    direction = sub(row(tree.centres, other), row(tree.centres, body))
+    first = uint64(body * _PROBES)
+    top, found = -math.inf, first
+    for probe in range(first, first + uint64(_PROBES)):
+        height = dot(row(tree.probes, probe), direction)
+        top, found = greater(height, top), probe if height > top else found
+    return row(tree.probes, found)
+
+
+@inner
+def _list_rivals(
+    tree: _BodyTree,
+    body: int,
+    slots: Ints,
+    ignored: Ints,
+    upper: float,
+    stack: Ints,
+    others: Ints,
+    gaps: Floats,
+) -> int:
+    """List the bodies that may be this one's nearest, and their boxes' gaps, nearest first.
+
+    Gaps are squared, and so is `upper`. In each leaf, the nearest box's probes lower that.
+    """
+    boxes, nodes, bounds = tree.boxes, tree.nodes, tree.bounds
+    stack[0], waiting, count = 0, 1, 0
+    while waiting:
+        waiting -= 1
+        node = uint64(stack[waiting])
+        child = uint64(nodes[node, CHILD])
+        if squared_box_gap(boxes, body, bounds, node) > upper:
+            continue
+        if child:
+            nearer = squared_box_gap(boxes, body, bounds, child) < squared_box_gap(
+                boxes, body, bounds, child + uint64(1)
+            )
+            stack[waiting], stack[waiting + 1] = int64(child) + nearer, int64(child) + 1 - nearer
+            waiting += 2
+            continue
+        least, chosen = upper, -1
+        for place in range(uint64(nodes[node, START]), uint64(nodes[node, END])):
+            other = int64(tree.order[place])
+            if other == body or (
+                len(ignored) and _is_listed(ignored, pair_key(slots[body], slots[other]))
+            ):
+                continue
+            gap = squared_box_gap(boxes, body, boxes, tree.order[place])
+            others[count], gaps[count] = other, gap
+            count += gap <= upper
+            least, chosen = lesser(gap, least), other if gap < least else chosen
+        if chosen >= 0:
+            ends = _probe_toward(tree, body, chosen), _probe_toward(tree, chosen, body)
+            upper = lesser(upper, squared_distance(ends[0], ends[1]))
+    kept = 0
+    for place in range(count):
+        other, gap, at = others[place], gaps[place], kept
+        if gap <= upper:
+            while at and gaps[at - 1] > gap:
+                others[at], gaps[at] = others[at - 1], gaps[at - 1]
+                at -= 1
+            others[at], gaps[at], kept = other, gap, kept + 1
+    return kept
 
 
 @kernel
@@ -107,60 +190,29 @@ def candidates(
 
     `ignored` holds the sorted `pair_key`s of the slots that do not count.
     """
-    boxes, anchors = _world_boxes(shapes, poses, slots)
-    nodes, order = split_points(anchors.copy(), int64(_LEAF), int64(0))
-    bounds, stack = _node_boxes(nodes, order, boxes), np.empty(MAX_STACK, np.int64)
-    others, gaps, total = np.empty(0, np.int64), np.empty(0), 0
+    tree, stack = (
+        _body_tree(shapes, poses, slots, np.zeros(len(slots))),
+        np.empty(MAX_STACK, np.int64),
+    )
+    others, gaps = np.empty(len(slots), np.int64), np.empty(len(slots))
+    rows, floors, total = np.empty(0, np.int64), np.empty(0), 0
     for body in range(len(slots)):
-        others, gaps = with_room(others, total + len(slots)), with_room(gaps, total + len(slots))
-        first, upper = total, within * within
-        stack[0], waiting = 0, 1
-        while waiting:
-            waiting -= 1
-            node, child = stack[waiting], int64(nodes[stack[waiting], CHILD])
-            if squared_box_gap(boxes, body, bounds, node) > upper:
-                continue
-            if child:
-                nearer = squared_box_gap(boxes, body, bounds, child) < squared_box_gap(
-                    boxes, body, bounds, child + 1
-                )
-                stack[waiting], stack[waiting + 1] = child + nearer, child + 1 - nearer
-                waiting += 2
-                continue
-            for place in range(nodes[node, START], nodes[node, END]):
-                other = int64(order[place])
-                gap, key = (
-                    squared_box_gap(boxes, body, boxes, other),
-                    pair_key(slots[body], slots[other]),
-                )
-                if other == body or gap > upper or _is_listed(ignored, key):
-                    continue
-                upper = min(upper, squared_distance(row(anchors, body), row(anchors, other)))
-                at = total
-                while at > first and gaps[at - 1] > gap:
-                    others[at], gaps[at] = others[at - 1], gaps[at - 1]
-                    at -= 1
-                others[at], gaps[at] = slots[body] << 32 | slots[other], gap
-                total += 1
-        while total > first and gaps[total - 1] > upper:
-            total -= 1
-    pairs = np.empty((total, 3), np.int64)
-    for pair in range(total):
-        pairs[pair, 0] = pairs[pair, 2] = others[pair] >> 32
-        pairs[pair, 1], gaps[pair] = others[pair] & 0xFFFFFFFF, math.sqrt(gaps[pair])
-    return pairs, gaps[:total]
+        count = _list_rivals(tree, body, slots, ignored, within * within, stack, others, gaps)
+        if total + count > len(floors):
+            floors = with_room(floors, total + count + len(slots))
+            rows = with_room(rows, 3 * len(floors))
+        for place in range(count):
+            rows[3 * total] = rows[3 * total + 2] = slots[body]
+            rows[3 * total + 1], floors[total] = slots[others[place]], math.sqrt(gaps[place])
+            total += 1
+    return rows[: 3 * total].reshape(total, 3), floors[:total]
 
 
 @kernel
 def overlapping(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> Ints:
     """Places in `slots`, two by two, of the bodies whose padded boxes overlap."""
-    boxes, anchors = _world_boxes(shapes, poses, slots)
-    for body in range(len(slots)):
-        for axis in range(3):
-            boxes[body, LOW + axis] -= pads[body]
-            boxes[body, HIGH + axis] += pads[body]
-    nodes, order = split_points(anchors, int64(_LEAF), int64(0))
-    bounds, stack = _node_boxes(nodes, order, boxes), np.empty(MAX_STACK, np.int64)
+    boxes, _, _, nodes, bounds, order = _body_tree(shapes, poses, slots, pads)
+    stack = np.empty(MAX_STACK, np.int64)
     found, size = np.empty(0, np.int64), 0
     for body in range(len(slots)):
         found = with_room(found, size + 2 * len(slots))

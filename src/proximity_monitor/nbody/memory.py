@@ -3,12 +3,12 @@
 import numpy as np
 
 from proximity_monitor.compute.jit import inline, kernel
-from proximity_monitor.distance.batch import DISTANCE, STATUS, VERSION_A, Pairs
-from proximity_monitor.distance.sign import BEYOND, EXACT
+from proximity_monitor.distance.batch import BEYOND, DISTANCE, STATUS, VERSION_A, Pairs
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.vectors import row, store
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Status
 
+_EXACT = int(Status.EXACT)
 _RECALLED = 16
 """Only a body's nearest boxes are looked through for a pair that is solved already."""
 
@@ -48,9 +48,10 @@ def recall(last: Pairs, pairs: Pairs, slots: int) -> tuple[Ints, Ints]:
             pairs.memory[pair, column] = last.memory[old, column]
         if pair >= 0:
             store(pairs.labels, pair, 0, row(last.labels, old))
+            pairs.work[pair] = last.work[old]
     for wanted in (True, False):  # Those that were near go first, and set tight limits.
         for pair in range(count):
-            if (pairs.labels[pair, STATUS] == EXACT) == wanted:
+            if (pairs.labels[pair, STATUS] == _EXACT) == wanted:
                 order[early], early = pair, early + 1
                 mirrors[pair] = _find(
                     pairs.bodies, first, end, pairs.bodies[pair, 1], pairs.bodies[pair, 0]

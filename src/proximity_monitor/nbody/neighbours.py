@@ -11,7 +11,7 @@ import numpy as np
 
 from proximity_monitor.compute.jit import float32, inner, int64, kernel
 from proximity_monitor.distance.batch import Bodies, Pairs, Query, Shapes
-from proximity_monitor.distance.routes import (
+from proximity_monitor.distance.culled import (
     END_B,
     FIRST_A,
     FIRST_B,

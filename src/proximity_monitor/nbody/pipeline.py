@@ -8,7 +8,7 @@ import numpy as np
 
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance import batch
-from proximity_monitor.distance.routes import END_B, START_A, not_culled
+from proximity_monitor.distance.culled import END_B, START_A
 from proximity_monitor.distance.solver import Plan, Solver, proximities
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry
@@ -53,27 +53,19 @@ class Crowd:
         device: str,
     ) -> tuple[list[Proximity], Statistics]:
         """For the bodies that `names` lists by slot."""
-        solver, start = self._solver, time.perf_counter()
+        solver, shapes, start = self._solver, self._solver.shapes, time.perf_counter()
         keys = np.array(sorted({min(pair) << 32 | max(pair) for pair in ignored}), np.int64)
         possible = len(names) * (len(names) - 1) - 2 * len(keys)
         if not possible:
             return [], Statistics()
         slots, poses = np.fromiter(names, np.int64, len(names)), solver.bodies.poses
-        bodies, floors = candidates(solver.shapes, poses, slots, keys, within)
+        bodies, floors = candidates(shapes, poses, slots, keys, within)
         pairs, count, nearest = batch.new_pairs(bodies), len(bodies), np.full(len(poses), within)
         order, mirrors = recall(
             self._last if self._options == (method, culling) else pairs, pairs, len(poses)
         )
         self._last, self._options = pairs, (method, culling)
-        query = batch.Query(
-            order,
-            np.zeros(count),
-            nearest,
-            floors,
-            mirrors,
-            METHODS.index(method),
-            not_culled(count),
-        )
+        query = batch.Query(order, np.zeros(count), nearest, floors, mirrors, METHODS.index(method))
         box_seconds = time.perf_counter() - start
         if culling == "voronoi":
             job_starts = np.flatnonzero(np.diff(bodies[:, 0], prepend=-1, append=-2))
@@ -83,8 +75,9 @@ class Crowd:
         statistics.by_boxes += possible - count
         statistics.pairs, statistics.box_seconds = possible, box_seconds
         rows = winners(pairs, nearest)
-        named = [(names[a], names[b]) for a, b, _ in bodies[rows].tolist()]
-        return proximities(named, pairs.values[rows], pairs.labels[rows]), statistics
+        named = [(names[a], names[b]) for a, b, _ in bodies.take(rows, 0).tolist()]
+        found = proximities(named, pairs.values.take(rows, 0), pairs.labels.take(rows, 0))
+        return found, statistics
 
 
 def _cull_and_solve(
@@ -104,7 +97,7 @@ def _cull_and_solve(
         shapes, bodies, pairs, query, tiles, bands, jobs, diagram, int(wanted.max())
     )
     seconds = time.perf_counter() - start
-    statistics = solver.solve(pairs, query._replace(neighbours=left), slots)
+    statistics = solver.solve(pairs, query, slots, left)
     statistics.culling, statistics.device = "voronoi", describe_device(device)
     statistics.samples, statistics.voronoi_seconds = diagram.gaps.size, seconds
     statistics.voronoi_pairs = int(np.count_nonzero(left.spans[:, END_B] > left.spans[:, START_A]))

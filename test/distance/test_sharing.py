@@ -1,0 +1,65 @@
+"""Heavy batches are solved in parts, with the answers of single pairs at any thread count."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import proximity_monitor as pm
+from proximity_monitor.bench.crowds import RADIUS, crowd, renumbered
+from proximity_monitor.bench.shapes import rippled
+
+MESHES = crowd(27, 2000)
+PAIRS = [(str(a), str(b)) for a, b in combinations(range(len(MESHES)), 2)]
+QUERIES = {
+    "nearest": lambda scene: list(scene.nearest().values()),
+    "all": lambda scene: scene.distances(PAIRS[::3]),
+    "within": lambda scene: scene.distances(PAIRS, 0.005, always_nearest=True, drop_beyond=True),
+}
+
+
+def meshes_at(step):
+    """The bodies swell until some overlap, so that a part meets pairs that have no trees yet."""
+    for mesh in MESHES:
+        centre = mesh.vertices.mean(axis=0)
+        swollen = centre + (1 + 0.05 * step) * (mesh.vertices - centre)
+        yield rippled(swollen, step, 3 * RADIUS), mesh.triangles
+
+
+def played(query):
+    scene, rng, answers = pm.Scene(), np.random.default_rng(0), []
+    for step in range(4):
+        for number, (vertices, triangles) in enumerate(meshes_at(step)):
+            if not step:
+                scene.add(str(number), pm.Mesh(vertices, triangles))
+            elif number % 3:
+                scene.update(str(number), vertices=vertices)
+            else:
+                scene.update(str(number), mesh=pm.Mesh(*renumbered(vertices, triangles, rng)))
+        answers.append(query(scene))
+    assert scene._solver._spare_scratch, "nothing was shared"
+    return answers
+
+
+@pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
+def test_parts_give_the_answers_of_a_new_scene_at_any_thread_count(query, monkeypatch):
+    runs = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("PROXIMITY_MONITOR_THREADS", threads)
+        answers = played(query)
+        runs.append(
+            [
+                (near.body_a, near.body_b, near.distance, near.triangle_a, *near.point_b)
+                for found in answers
+                for near in found
+            ]
+        )
+    assert runs[0] == runs[1]
+
+    scene = pm.Scene()
+    for number, arrays in enumerate(meshes_at(3)):
+        scene.add(str(number), pm.Mesh(*arrays))
+    for near, expected in zip(answers[-1], query(scene), strict=True):
+        assert (near.body_a, near.body_b) == (expected.body_a, expected.body_b)
+        tolerance = 1e-12 if expected.distance > 0 else 1e-5
+        assert near.distance == pytest.approx(expected.distance, abs=tolerance)
