@@ -6,6 +6,7 @@ serialises it once with marks in those fields, and the marks show where they lie
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,23 +61,25 @@ class WrenchTemplate:
         carried = np.where(searched == Status.EXACT, Status.APPROXIMATE, searched)
         places = np.column_stack([seconds, 4 * seconds + 16, contact, searched, carried, numbers])
         ages = np.array([source.age for source in report.sources], np.float64)
-        self._arguments: tuple[Any, ...] = (
+        self._patch: Callable[..., None] = partial(
+            patch,
             *(self._bytes, self._words, self._doubles, np.ascontiguousarray(places), _COLUMNS),
             *(marks[:sources], ages, report.stamp, int(times[0])),
         )
 
     def fill(self, answer: Answer) -> bytes:
         """The message for `answer`."""
-        patch(*self._arguments, *answer)
+        self._patch(*answer)
         return self._whole.tobytes()
 
 
 def warm_up_templates() -> None:
     """Load the kernel that fills them."""
-    views = np.zeros(16, np.uint8), np.zeros(4, np.uint32), np.zeros(2)
+    octets, words, doubles = np.zeros(16, np.uint8), np.zeros(4, np.uint32), np.zeros(2)
     none = np.empty(0, np.int64)
     answer = Answer(0, 0, np.empty((0, 0)), none, np.empty(0, np.bool_))
-    patch(*views, np.empty((0, 0), np.int64), _COLUMNS, none, np.empty(0), 0, 2, *answer)
+    places = np.empty((0, 0), np.int64)
+    patch(octets, words, doubles, places, _COLUMNS, none, np.empty(0), 0, 2, *answer)
 
 
 def _mark(message: Any) -> None:
