@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.geometry.boxes import moved_box, squared_box_gap, squared_gap
+from proximity_monitor.geometry.boxes import Box, moved_box, squared_box_gap, squared_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Shape, fit_boxes
 from proximity_monitor.geometry.tree import CHILD, END, MAX_LEAF, MAX_STACK, START, box_at
@@ -14,26 +14,41 @@ from proximity_monitor.geometry.triangles import (
     area_normal,
     centroid,
     closest_on_triangles,
+    heights,
     moved,
     separated,
     share_a_vertex,
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import (
+    UNTURNED,
+    ZERO,
     Transform,
+    Vec,
+    absolute,
+    add,
+    cross,
+    dot,
     highest,
+    inverse,
+    least,
     lowest,
     most,
+    rotate,
     scale,
     store,
     sub,
     transform_of,
 )
-from proximity_monitor.nbody.boxes import HIGH, LOW
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.results import Floats
 
 _COLUMNS = 5
+_LOW, _HIGH = 0, 3
+_ALL = -1
+"""As a set of a leaf's triangles, which has a bit for each."""
+_MUCH = 1.5
+"""A leaf this many times the size of a box has its triangles tried against the box."""
 
 
 class Crossings(NamedTuple):
@@ -51,8 +66,44 @@ def _off_plane(a: Triangle, b: Triangle, touch: float) -> bool:
 
 @inline
 def _put_box(boxes: Floats, item: int, t: Triangle) -> None:
-    store(boxes, item, LOW, lowest(t[0], lowest(t[1], t[2])))
-    store(boxes, item, HIGH, highest(t[0], highest(t[1], t[2])))
+    store(boxes, item, _LOW, lowest(t[0], lowest(t[1], t[2])))
+    store(boxes, item, _HIGH, highest(t[0], highest(t[1], t[2])))
+
+
+@inline
+def _parted(t: Triangle, half: Vec, direction: Vec) -> bool:
+    """Whether a triangle and an aligned box about the origin are apart along `direction`."""
+    along, radius = heights(t, ZERO, direction), dot(absolute(direction), half)
+    return least(along) > radius or most(along) < -radius
+
+
+@inner
+def _reaching(
+    shape: Shape, leaf: int, live: int, box: Box, to_shape: Transform, touch: float
+) -> int:
+    """Those of a leaf's `live` triangles that may touch a box.
+
+    A leaf of large triangles has a box that may hold all of a small body, which they do not meet.
+    """
+    centre, half, axes = moved_box(to_shape, box)
+    to_box = (axes, scale(rotate(axes, centre), -1.0))
+    half = add(half, (2.0 * touch, 2.0 * touch, 2.0 * touch))
+    first = int64(shape.tree.nodes[leaf, START])
+    kept = 0
+    for place in range(int64(shape.tree.nodes[leaf, END]) - first):
+        if not live >> place & 1:
+            continue
+        index = shape.tree.order[first + place]
+        t = moved(to_box, triangle_at(shape.vertices, shape.triangles, index))
+        normal = area_normal(t)
+        if not (
+            _parted(t, half, normal)
+            or _parted(t, half, cross(normal, sub(t[1], t[0])))
+            or _parted(t, half, cross(normal, sub(t[2], t[1])))
+            or _parted(t, half, cross(normal, sub(t[0], t[2])))
+        ):
+            kept |= 1 << place
+    return kept
 
 
 @inner
@@ -60,24 +111,29 @@ def _in_leaves(
     a: Shape,
     b: Shape,
     a_to_b: Transform,
-    leaf_a: int,
-    leaf_b: int,
+    leaves: tuple[int, int, int, int],
     own: bool,
     touch: float,
     boxes: Floats,
     out: Floats,
     size: int,
 ) -> int:
+    leaf_a, leaf_b, live_a, live_b = leaves
+    of_a = a.tree.order[a.tree.nodes[leaf_a, START] : a.tree.nodes[leaf_a, END]]
     of_b = b.tree.order[b.tree.nodes[leaf_b, START] : b.tree.nodes[leaf_b, END]]
     for place in range(len(of_b)):
-        _put_box(boxes, place, triangle_at(b.vertices, b.triangles, of_b[place]))
-    for index_a in a.tree.order[a.tree.nodes[leaf_a, START] : a.tree.nodes[leaf_a, END]]:
+        if live_b >> place & 1:
+            _put_box(boxes, place, triangle_at(b.vertices, b.triangles, of_b[place]))
+    for place_a in range(len(of_a)):
+        if not live_a >> place_a & 1:
+            continue
+        index_a = of_a[place_a]
         on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, index_a))
         _put_box(boxes, MAX_LEAF, on_a)
         for place in range(len(of_b)):
-            index_b = of_b[place]
-            if squared_box_gap(boxes, MAX_LEAF, boxes, place) > touch * touch:
+            if not live_b >> place & 1 or squared_box_gap(boxes, MAX_LEAF, boxes, place) > touch**2:
                 continue
+            index_b = of_b[place]
             if own and (
                 share_a_vertex(a.triangles, index_a, index_b)
                 or (leaf_a == leaf_b and index_a > index_b)
@@ -85,9 +141,9 @@ def _in_leaves(
                 continue
             on_b = triangle_at(b.vertices, b.triangles, index_b)
             if (
-                separated(on_a, on_b, sub(centroid(on_b), centroid(on_a)), touch)
+                _off_plane(on_b, on_a, touch)
                 or _off_plane(on_a, on_b, touch)
-                or _off_plane(on_b, on_a, touch)
+                or separated(on_a, on_b, sub(centroid(on_b), centroid(on_a)), touch)
             ):
                 continue
             distance, _, point = closest_on_triangles(on_a, on_b)
@@ -98,33 +154,61 @@ def _in_leaves(
     return size
 
 
+@inline
+def _push(stack: Ints, waiting: int, node_a: int, node_b: int, live_a: int, live_b: int) -> int:
+    stack[waiting, 0], stack[waiting, 1] = node_a, node_b
+    stack[waiting, 2], stack[waiting, 3] = live_a, live_b
+    return waiting + 1
+
+
 @kernel
-def _search(a: Shape, b: Shape, pose: Floats, own: bool, touch: float) -> Floats:
+def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float) -> Crossings:
+    """`find_crossings`, for kernels."""
     fit_boxes(a)
     fit_boxes(b)
-    a_to_b, stack = transform_of(pose), np.zeros((2 * MAX_STACK, 2), np.int64)
-    boxes, out, size, waiting = np.empty((MAX_LEAF + 1, 6)), np.empty(0), int64(0), 1
+    stack, boxes = np.empty((2 * MAX_STACK, 4), np.int64), np.empty((MAX_LEAF + 1, 6))
+    out, size, root, everything = np.empty(0), int64(0), int64(0), int64(_ALL)
+    waiting, b_to_a = _push(stack, size, root, root, everything, everything), inverse(a_to_b)
     while waiting:
         waiting -= 1
         node_a, node_b = stack[waiting, 0], stack[waiting, 1]
+        live_a, live_b = stack[waiting, 2], stack[waiting, 3]
         box_a, box_b = moved_box(a_to_b, box_at(a.tree, node_a)), box_at(b.tree, node_b)
         if squared_gap(box_a, box_b) > touch * touch:
             continue
         child_a, child_b = int64(a.tree.nodes[node_a, CHILD]), int64(b.tree.nodes[node_b, CHILD])
+        if not child_b and most(box_b.half) > _MUCH * most(box_a.half):
+            live_b = _reaching(b, node_b, live_b, box_a, (UNTURNED, ZERO), touch)
+        elif not child_a and most(box_a.half) > _MUCH * most(box_b.half):
+            live_a = _reaching(a, node_a, live_a, box_b, b_to_a, touch)
+        if not (live_a and live_b):
+            continue
         if not child_a and not child_b:
             out = with_room(out, size + _COLUMNS * MAX_LEAF**2)
-            size = _in_leaves(a, b, a_to_b, node_a, node_b, own, touch, boxes, out, size)
+            leaves = node_a, node_b, live_a, live_b
+            size = _in_leaves(a, b, a_to_b, leaves, own, touch, boxes, out, size)
         elif own and node_a == node_b:
             for first, second in ((0, 0), (1, 1), (0, 1)):
-                stack[waiting, 0], stack[waiting, 1] = child_a + first, child_a + second
-                waiting += 1
-        else:
-            split_a = child_a and (not child_b or most(box_a.half) > most(box_b.half))
+                waiting = _push(stack, waiting, child_a + first, child_a + second, live_a, live_b)
+        elif child_a and (not child_b or most(box_a.half) > most(box_b.half)):
             for side in range(2):
-                stack[waiting, 0] = child_a + side if split_a else node_a
-                stack[waiting, 1] = node_b if split_a else child_b + side
-                waiting += 1
-    return out[:size]
+                waiting = _push(stack, waiting, child_a + side, node_b, live_a, live_b)
+        else:
+            for side in range(2):
+                waiting = _push(stack, waiting, node_a, child_b + side, live_a, live_b)
+    count = size // _COLUMNS
+    found = Crossings(np.empty((count, 2), np.int64), np.empty((count, 3)))
+    for index in range(count):
+        at = index * _COLUMNS
+        found.triangles[index, 0], found.triangles[index, 1] = out[at], out[at + 1]
+        store(found.points, index, 0, (out[at + 2], out[at + 3], out[at + 4]))
+    return found
+
+
+def as_transform(pose: Floats) -> Transform:
+    """A 4x4 array as kernels take it."""
+    x, y, z, _ = pose.tolist()
+    return ((x[0], x[1], x[2]), (y[0], y[1], y[2]), (z[0], z[1], z[2])), (x[3], y[3], z[3])
 
 
 def find_crossings(a: Shape, b: Shape, a_to_b: Floats, own: bool, touch: float) -> Crossings:
@@ -132,5 +216,4 @@ def find_crossings(a: Shape, b: Shape, a_to_b: Floats, own: bool, touch: float) 
 
     With `own`, a is b: each pair then comes once, and those that share a vertex are left out.
     """
-    rows = _search(a, b, a_to_b, own, touch).reshape(-1, _COLUMNS)
-    return Crossings(rows[:, :2].astype(np.int64), rows[:, 2:].copy())
+    return crossings_at(a, b, as_transform(a_to_b), own, touch)

@@ -1,28 +1,52 @@
 """Local penetration depth: a translation that clears one region (Sud et al., section 3.3).
 
-The paper's direction is the longest of the ways from an overlapping feature to the nearest one of
-the other body, and its length is the features' overlap along that. That alone need not separate
-even two boxes. So the features' normals are tried too, each translation is checked, and whatever
-it still crosses joins the features. Where a surface is hollow it overshoots, and is cut back.
+The paper's length is the overlap of the region's features along its direction. Here each
+translation is checked, and whatever it still crosses joins the features. Where a surface is hollow
+that overshoots, and is cut back. All is in b's frame, and directions are those in which a moves.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from proximity_monitor.compute.jit import inner, kernel
 from proximity_monitor.distance.routes import part_with_tree
-from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.points import are_inside, nearest_points
-from proximity_monitor.geometry.poses import inverted, placed
+from proximity_monitor.geometry.points import Stack, is_inside
+from proximity_monitor.geometry.poses import placed
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE
+from proximity_monitor.geometry.topology import NO_INSIDE
+from proximity_monitor.geometry.tree import MAX_STACK
+from proximity_monitor.geometry.triangles import heights, triangle_at
+from proximity_monitor.geometry.vectors import (
+    UNTURNED,
+    ZERO,
+    Transform,
+    Vec,
+    apply,
+    dot,
+    inverse,
+    least,
+    most,
+    row,
+    scale,
+    step,
+    unrotate,
+)
 from proximity_monitor.nbody.couple import Couple
-from proximity_monitor.nbody.crossings import find_crossings
-from proximity_monitor.nbody.regions import Region, find_regions
+from proximity_monitor.nbody.crossings import as_transform, crossings_at
+from proximity_monitor.nbody.directions import (
+    distinct,
+    longest_way_out,
+    lowest_along,
+    main_normals,
+    outward,
+    probe_stride,
+)
+from proximity_monitor.nbody.regions import Region, find_regions, listed
 from proximity_monitor.results import Floats, Indices, Penetration, Status
 
-_PROBES, _NORMALS = 32, 6
-"""From each body: the sunk vertices, and the largest triangles, that propose a direction."""
 _DIRECTIONS = 4, 12
 """How many are checked, once one has worked and at most."""
 _EXACT_ROUNDS, _ROUNDS = 4, 24
@@ -30,6 +54,32 @@ _EXACT_ROUNDS, _ROUNDS = 4, 24
 _GROWTH = 1.25
 _HALVINGS, _SHORT_ENOUGH = 6, 1.05
 """Cutting back stops after these, or within this ratio to what is known to be needed."""
+_UNMOVED: Transform = (UNTURNED, ZERO)
+
+_Marks = NDArray[np.uint8]
+
+
+class _Overlap(NamedTuple):
+    """What the checks need of one region."""
+
+    a_to_b: Transform
+    features_a: Indices
+    features_b: Indices
+    sunk_a: Floats
+    sunk_b: Floats
+    rim: Floats
+    own: bool
+    anywhere: bool
+    """Whether any crossing that is left must be this region's."""
+    touch: float
+
+
+class _Way(NamedTuple):
+    direction: Vec
+    bottom: float
+    """The least height of a's features along it."""
+    top: float
+    """The greatest of b's."""
 
 
 def penetrations(couple: Couple) -> list[Penetration]:
@@ -37,162 +87,175 @@ def penetrations(couple: Couple) -> list[Penetration]:
     regions, found = find_regions(couple), []
     for region in regions:
         shift, settled = _Separation(couple, region, alone=len(regions) == 1).find()
-        points = region.rim if len(region.rim) else np.concatenate(region.sunk)
-        of_a, of_b = (
-            np.unique(s.owners[t])
-            for s, t in zip((couple.a, couple.b), region.triangles, strict=True)
-        )
-        middle = placed(couple.b_to_world, (points.min(axis=0) + points.max(axis=0)) / 2)
-        status = Status.EXACT if settled else Status.CUT_SHORT
         found.append(
             Penetration(
-                couple.b_to_world[:3, :3] @ shift, middle, of_a, of_b, *couple.names, status
+                couple.b_to_world[:3, :3] @ shift,
+                placed(couple.b_to_world, np.array(region.middle)),
+                region.a.reported.copy(),
+                region.b.reported.copy(),
+                *couple.names,
+                Status.EXACT if settled else Status.CUT_SHORT,
             )
         )
-    return sorted(found, key=lambda each: -float(np.linalg.norm(each.separation)))
+    return sorted(found, key=lambda each: -math.hypot(*each.separation.tolist()))
 
 
-def _outward(shape: Shape, triangles: Ints) -> Floats:
-    """Normals toward free space, as long as twice the area. For a sheet, toward one side."""
-    p, q, r = shape.vertices[shape.triangles[triangles].T]
-    sign = np.sign(shape.weights[triangles]) * (-1 if shape.rule == EXCLUDED else 1)
-    normals: Floats = np.cross(q - p, r - p) * sign[:, None]
-    return normals
+@inner
+def _mark(shape: Shape, index: int, touched: _Marks) -> None:
+    for vertex in row(shape.welded, index):
+        touched[vertex] = 1
 
 
-def _thinned(points: Floats) -> Floats:
-    return points[:: len(points) // _PROBES + 1]
+@kernel
+def _touched_by(shape: Shape, features: Indices) -> _Marks:
+    """By vertex."""
+    touched = np.zeros(len(shape.vertices), np.uint8)
+    for index in features:
+        _mark(shape, index, touched)
+    return touched
 
 
-def _ring(shape: Shape, triangles: Ints) -> Indices:
-    """The triangles that share a vertex with any of these."""
-    touched = np.zeros(len(shape.vertices), bool)
-    touched[shape.welded[triangles]] = True
-    first, second, third = touched[shape.welded].T
-    return np.flatnonzero(first | second | third).astype(np.uint32)
+@kernel
+def _ring(shape: Shape, touched: _Marks) -> Indices:
+    """The triangles that have any of these vertices."""
+    marks = np.empty(len(shape.welded), np.uint8)
+    for index in range(len(marks)):
+        p, q, r = row(shape.welded, index)
+        marks[index] = touched[p] | touched[q] | touched[r]
+    return listed(marks)
+
+
+@inner
+def _any_inside(host: Shape, to_host: Transform, sunk: Floats, rim: Floats, stack: Stack) -> bool:
+    """Whether some of these points are in material. A body that is buried crosses nothing."""
+    count = len(sunk) + len(rim)
+    for index in range(0, count, probe_stride(count)):
+        point = row(sunk, index) if index < len(sunk) else row(rim, index - len(sunk))
+        if is_inside(host, apply(to_host, point), stack):
+            return True
+    return False
+
+
+@kernel
+def _clear(
+    a: Shape, b: Shape, overlap: _Overlap, way: _Way, length: float, enough: float
+) -> tuple[float, bool]:
+    """Lengthen the translation until the region is clear, and say whether that was reached.
+
+    It gives up once the length is `enough`.
+    """
+    (direction, bottom, top), (turn, origin) = way, overlap.a_to_b
+    in_a, lift = unrotate(turn, direction), dot(origin, direction)
+    stack, anywhere = np.empty(MAX_STACK, np.uint32), overlap.anywhere
+    touched_a = _touched_by(a, overlap.features_a[: 0 if anywhere else len(overlap.features_a)])
+    touched_b = _touched_by(b, overlap.features_b[: 0 if anywhere else len(overlap.features_b)])
+    sided = a.rule != NO_INSIDE and b.rule != NO_INSIDE
+    for round_ in range(_ROUNDS):
+        near_a = a if anywhere else part_with_tree(a, _ring(a, touched_a))
+        near_b = b if anywhere else part_with_tree(b, _ring(b, touched_b))
+        a_to_b, left = (turn, step(origin, direction, length)), False
+        crossings = crossings_at(near_a, near_b, a_to_b, np.bool_(False), overlap.touch)
+        for crossing in range(len(crossings.triangles)):
+            index_a, index_b = crossings.triangles[crossing, 0], crossings.triangles[crossing, 1]
+            if not anywhere:
+                index_a, index_b = near_a.owners[index_a], near_b.owners[index_b]
+            # A wall that a is being moved into, such as the far one of a tube, is another matter.
+            if sided and dot(outward(a, index_a), in_a) > 0.0 > dot(outward(b, index_b), direction):
+                continue
+            left = True
+            _mark(a, index_a, touched_a)
+            _mark(b, index_b, touched_b)
+            on_a = triangle_at(a.vertices, a.triangles, index_a)
+            on_b = triangle_at(b.vertices, b.triangles, index_b)
+            bottom = min(bottom, least(heights(on_a, ZERO, in_a)) + lift)
+            top = max(top, most(heights(on_b, ZERO, direction)))
+        shifted = (UNTURNED, scale(direction, length))
+        if not left and (
+            overlap.own
+            or not (
+                _any_inside(b, shifted, overlap.sunk_a, overlap.rim, stack)
+                or _any_inside(a, inverse(a_to_b), overlap.sunk_b, overlap.rim, stack)
+            )
+        ):
+            return length, True
+        floor = length * _GROWTH if round_ >= _EXACT_ROUNDS or not left else length
+        length = max(max(top - bottom, 0.0) + 4.0 * overlap.touch, floor)
+        if length >= enough:
+            break
+    return length, False
 
 
 class _Separation:
-    """The search for one region. All is in b's frame, and directions are those in which a moves."""
+    """The search for one region."""
 
     def __init__(self, couple: Couple, region: Region, alone: bool) -> None:
-        self._couple, self._region = couple, region
-        self._anywhere = alone and not couple.own
-        """Whether any crossing that is left must be this region's."""
-        self._shapes, self._to_b = (couple.a, couple.b), (couple.a_to_b, np.eye(4))
-        self._features = list(region.triangles)
-        self._touch = couple.error
+        self._shapes, self._to_b = (couple.a, couple.b), (as_transform(couple.a_to_b), _UNMOVED)
+        self._region, self._features = region, [region.a.triangles, region.b.triangles]
         self._depth = 0.0
         """The longest way out from a sunk vertex."""
+        self._directions = self._propose()
+        self._overlap = _Overlap(
+            self._to_b[0],
+            self._features[0],
+            self._features[1],
+            region.a.sunk,
+            region.b.sunk,
+            region.rim,
+            couple.own,
+            alone and not couple.own,
+            couple.error,
+        )
 
     def find(self) -> tuple[Floats, bool]:
-        directions = self._directions()
-        starts = self._overlap(self._features, directions)
-        best, least, settled = directions[0], math.inf, False
-        for tried, row in enumerate(starts.argsort(kind="stable")[: _DIRECTIONS[1]]):
-            if settled and (starts[row] >= least or tried >= _DIRECTIONS[0]):
-                break
-            length, done = self._clear(
-                directions[row], float(starts[row]), least if settled else math.inf
+        """The translation, and whether it clears the region."""
+        (a, b), directions, overlap = self._shapes, self._directions, self._overlap
+        bottoms = lowest_along(a, overlap.a_to_b, overlap.features_a, directions)
+        tops = -lowest_along(b, _UNMOVED, overlap.features_b, -directions)
+        ways = [
+            _Way((x, y, z), bottom, top)
+            for (x, y, z), bottom, top in zip(
+                directions.tolist(), bottoms.tolist(), tops.tolist(), strict=True
             )
-            if (not done, length) < (not settled, least):
-                best, least, settled = directions[row], length, done
-        return (self._cut_back(best, least) if settled else least) * best, settled
+        ]
+        ways.sort(key=lambda way: max(way.top - way.bottom, 0.0))
+        best, shortest, settled = ways[0], math.inf, False
+        for tried, way in enumerate(ways[: _DIRECTIONS[1]]):
+            start = max(way.top - way.bottom, 0.0) + 4 * overlap.touch
+            if settled and (start >= shortest or tried >= _DIRECTIONS[0]):
+                break
+            length, done = _clear(a, b, overlap, way, start, shortest if settled else math.inf)
+            if (not done, length) < (not settled, shortest):
+                best, shortest, settled = way, length, done
+        length = self._cut_back(best, shortest) if settled else shortest
+        return length * np.array(best.direction), settled
 
-    def _cut_back(self, direction: Floats, length: float) -> float:
+    def _cut_back(self, way: _Way, length: float) -> float:
         short = self._depth
         for _ in range(_HALVINGS):
             if length <= _SHORT_ENOUGH * short:
                 break
             middle = (short + length) / 2
-            if len(self._left(direction, middle, self._features)) or self._sunk(middle * direction):
-                short = middle
-            else:
+            if _clear(*self._shapes, self._overlap, way, middle, 0.0)[1]:
                 length = middle
+            else:
+                short = middle
         return length
 
-    def _ways_out(self, side: int) -> Floats:
-        """The paper's direction, from the deepest of one body's sunk vertices."""
-        other, sunk = 1 - side, self._region.sunk[side]
-        if not len(sunk):
-            return np.empty((0, 3))
-        probes = _thinned(sunk)
-        host, features = self._shapes[other], self._region.triangles[other]
-        if len(features):
-            host = part_with_tree(host, features.astype(np.uint32))
-        nearest, triangles = nearest_points(host, placed(inverted(self._to_b[other]), probes))
-        ways = placed(self._to_b[other], nearest) - probes
-        deepest = [np.linalg.norm(ways, axis=1).argmax()]
-        self._depth = max(self._depth, float(np.linalg.norm(ways[deepest])))
-        if not len(features):  # Buried, so the way out leads to the first feature.
-            self._features[other] = triangles[deepest]
-        return -ways[deepest] if side else ways[deepest]
-
-    def _directions(self) -> Floats:
-        region, proposed = self._region, [self._ways_out(0), self._ways_out(1)]
+    def _propose(self) -> Floats:
+        region, features, proposed = self._region, self._features, []
+        sunk = region.a.sunk, region.b.sunk
+        for side, other in ((0, 1), (1, 0)):
+            if len(sunk[side]):
+                host = self._shapes[other], self._to_b[other]
+                way, triangle = longest_way_out(sunk[side], *host, features[other])
+                self._depth = max(self._depth, math.hypot(*way))
+                if not len(features[other]):  # Buried, so the way out leads to the first feature.
+                    features[other] = np.array([triangle], np.uint32)
+                proposed.append(np.array([way]) * (-1 if side else 1))
+        sheet = any(shape.rule == NO_INSIDE for shape in self._shapes)
         for side, shape in enumerate(self._shapes):
-            if len(region.rim) or not len(region.sunk[side]):
-                normals = _outward(shape, self._features[side]) @ self._to_b[side][:3, :3].T
-                largest = np.linalg.norm(normals, axis=1).argsort(kind="stable")[-_NORMALS:]
-                ways = np.vstack([normals.sum(axis=0), normals[largest]]) * (1 if side else -1)
-                sheet = NO_INSIDE in (self._couple.a.rule, self._couple.b.rule)
-                proposed.append(np.vstack([ways, -ways]) if sheet else ways)
-        directions = np.concatenate(proposed)
-        lengths = np.linalg.norm(directions, axis=1)
-        directions = directions[lengths > 0] / lengths[lengths > 0, None]
-        if not len(directions):
-            return np.vstack([np.eye(3), -np.eye(3)])
-        distinct: Floats = directions[~np.triu(directions @ directions.T > 1 - 1e-9, 1).any(axis=0)]
-        return distinct
-
-    def _overlap(self, features: list[Ints], directions: Floats) -> Floats:
-        """How far a must move along each direction for its features to pass all of b's."""
-        a, b = (
-            shape.vertices[shape.triangles[rows].ravel()]
-            for shape, rows in zip(self._shapes, features, strict=True)
-        )
-        lowest = (directions @ placed(self._to_b[0], a).T).min(axis=1)
-        lengths: Floats = np.maximum((directions @ b.T).max(axis=1) - lowest, 0.0) + 4 * self._touch
-        return lengths
-
-    def _clear(self, direction: Floats, length: float, enough: float) -> tuple[float, bool]:
-        """Lengthen the translation until the region is clear, and say whether that was reached."""
-        features = self._features
-        for round_ in range(_ROUNDS):
-            left = self._left(direction, length, features)
-            if not len(left) and not self._sunk(length * direction):
-                return length, True
-            features = [np.union1d(rows, left[:, side]) for side, rows in enumerate(features)]
-            floor = length * _GROWTH if round_ >= _EXACT_ROUNDS or not len(left) else length
-            length = max(float(self._overlap(features, direction[None])[0]), floor)
-            if length >= enough:
-                break
-        return length, False
-
-    def _left(self, direction: Floats, length: float, features: list[Ints]) -> Ints:
-        """(k, 2): this region's crossings after the translation, that moving on would help."""
-        (a, b), pose = self._shapes, self._couple.a_to_b.copy()
-        pose[:3, 3] += length * direction
-        if self._anywhere:
-            crossings = find_crossings(a, b, pose, False, self._touch).triangles
-        else:
-            rings = [_ring(shape, rows) for shape, rows in zip(self._shapes, features, strict=True)]
-            parts = part_with_tree(a, rings[0]), part_with_tree(b, rings[1])
-            found = find_crossings(parts[0], parts[1], pose, False, self._touch).triangles
-            crossings = np.column_stack([rings[0][found[:, 0]], rings[1][found[:, 1]]]).astype(
-                np.int64
-            )
-        if NO_INSIDE not in (a.rule, b.rule) and len(crossings):
-            # A wall that a is being moved into, such as the far one of a tube, is another matter.
-            into_a = _outward(a, crossings[:, 0]) @ (direction @ self._to_b[0][:3, :3]) > 0
-            crossings = crossings[~(into_a & (_outward(b, crossings[:, 1]) @ direction < 0))]
-        return crossings
-
-    def _sunk(self, shift: Floats) -> bool:
-        """Whether the region is still in material. A body that is wholly buried crosses nothing."""
-        if self._couple.own:
-            return False
-        (a, b), region = self._shapes, self._region
-        of_a, of_b = (_thinned(np.concatenate([sunk, region.rim])) for sunk in region.sunk)
-        in_a = are_inside(a, placed(inverted(self._to_b[0]), of_b - shift))
-        return bool(in_a.any() or are_inside(b, of_a + shift).any())
+            if len(region.rim) or not len(sunk[side]):
+                ways = main_normals(shape, self._to_b[side], features[side]) * (1 if side else -1)
+                proposed += [ways, -ways] if sheet else [ways]
+        directions = distinct(np.concatenate(proposed))
+        return directions if len(directions) else np.vstack([np.eye(3), -np.eye(3)])
