@@ -1,5 +1,6 @@
 """Every pair of triangles that meet, of two bodies or of one (Sud et al., section 3.2)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ from proximity_monitor.geometry.vectors import (
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.results import Floats
 
-_COLUMNS = 5
+COLUMNS = 5
+"""A record of a crossing: a's triangle, b's, and the point."""
 _LOW, _HIGH = 0, 3
 _ALL = -1
 """As a set of a leaf's triangles, which has a bit for each."""
@@ -56,6 +58,31 @@ class Crossings(NamedTuple):
     """(k, 2): of a and of b, caps of holes included."""
     points: Floats
     """(k, 3): a point on both, in b's frame."""
+
+
+class Walk(NamedTuple):
+    """A descent of two trees that can be taken up again, and what it last found."""
+
+    own: bool
+    touch: float
+    stack: Ints
+    """Rows of two nodes, and for each the set of its triangles that are left if it is a leaf."""
+    boxes: Floats
+    records: Floats
+
+
+class Band(NamedTuple):
+    """Crossings are of no interest where a is above `bottom` and b is below `top`."""
+
+    direction: Vec
+    """Up, in b's frame."""
+    bottom: float
+    top: float
+
+
+@inline
+def no_band() -> Band:
+    return Band(ZERO, math.inf, -math.inf)
 
 
 @inline
@@ -106,18 +133,32 @@ def _reaching(
     return kept
 
 
+@inline
+def _above(shape: Shape, leaf: int, live: int, band: Band) -> int:
+    """Those of a leaf's `live` triangles that rise above the band."""
+    first, kept = int64(shape.tree.nodes[leaf, START]), 0
+    for place in range(int64(shape.tree.nodes[leaf, END]) - first):
+        if live >> place & 1:
+            t = triangle_at(shape.vertices, shape.triangles, shape.tree.order[first + place])
+            kept |= (most(heights(t, ZERO, band.direction)) > band.top) << place
+    return kept
+
+
+@inline
+def _height_range(box: Box, direction: Vec) -> tuple[float, float]:
+    middle, radius = (
+        dot(box.centre, direction),
+        dot(absolute(rotate(box.axes, direction)), box.half),
+    )
+    return middle - radius, middle + radius
+
+
 @inner
 def _in_leaves(
-    a: Shape,
-    b: Shape,
-    a_to_b: Transform,
-    leaves: tuple[int, int, int, int],
-    own: bool,
-    touch: float,
-    boxes: Floats,
-    out: Floats,
-    size: int,
+    a: Shape, b: Shape, a_to_b: Transform, leaves: tuple[int, int, int, int], walk: Walk
 ) -> int:
+    own, touch, _, boxes, out = walk
+    size = 0
     leaf_a, leaf_b, live_a, live_b = leaves
     of_a = a.tree.order[a.tree.nodes[leaf_a, START] : a.tree.nodes[leaf_a, END]]
     of_b = b.tree.order[b.tree.nodes[leaf_b, START] : b.tree.nodes[leaf_b, END]]
@@ -150,7 +191,7 @@ def _in_leaves(
             if distance <= touch:
                 out[size], out[size + 1] = index_a, index_b
                 out[size + 2], out[size + 3], out[size + 4] = point
-                size += _COLUMNS
+                size += COLUMNS
     return size
 
 
@@ -162,13 +203,23 @@ def _push(stack: Ints, waiting: int, node_a: int, node_b: int, live_a: int, live
 
 
 @kernel
-def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float) -> Crossings:
-    """`find_crossings`, for kernels."""
-    fit_boxes(a)
-    fit_boxes(b)
+def new_walk(own: bool, touch: float) -> Walk:
     stack, boxes = np.empty((2 * MAX_STACK, 4), np.int64), np.empty((MAX_LEAF + 1, 6))
-    out, size, root, everything = np.empty(0), int64(0), int64(0), int64(_ALL)
-    waiting, b_to_a = _push(stack, size, root, root, everything, everything), inverse(a_to_b)
+    return Walk(own, touch, stack, boxes, np.empty(COLUMNS * MAX_LEAF**2))
+
+
+@inline
+def start_walk(walk: Walk) -> int:
+    """Returns how many pairs of nodes are waiting."""
+    return _push(walk.stack, int64(0), int64(0), int64(0), int64(_ALL), int64(_ALL))
+
+
+@inner
+def walk_on(
+    a: Shape, b: Shape, a_to_b: Transform, band: Band, walk: Walk, waiting: int
+) -> tuple[int, int]:
+    """To the next leaves that cross. Returns what still waits, and the length of their records."""
+    stack, touch, b_to_a = walk.stack, walk.touch, inverse(a_to_b)
     while waiting:
         waiting -= 1
         node_a, node_b = stack[waiting, 0], stack[waiting, 1]
@@ -177,6 +228,10 @@ def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float)
         if squared_gap(box_a, box_b) > touch * touch:
             continue
         child_a, child_b = int64(a.tree.nodes[node_a, CHILD]), int64(b.tree.nodes[node_b, CHILD])
+        if _height_range(box_a, band.direction)[0] >= band.bottom:
+            if _height_range(box_b, band.direction)[1] <= band.top:
+                continue
+            live_b = live_b if child_b else _above(b, node_b, live_b, band)
         if not child_b and most(box_b.half) > _MUCH * most(box_a.half):
             live_b = _reaching(b, node_b, live_b, box_a, (UNTURNED, ZERO), touch)
         elif not child_a and most(box_a.half) > _MUCH * most(box_b.half):
@@ -184,10 +239,10 @@ def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float)
         if not (live_a and live_b):
             continue
         if not child_a and not child_b:
-            out = with_room(out, size + _COLUMNS * MAX_LEAF**2)
-            leaves = node_a, node_b, live_a, live_b
-            size = _in_leaves(a, b, a_to_b, leaves, own, touch, boxes, out, size)
-        elif own and node_a == node_b:
+            size = _in_leaves(a, b, a_to_b, (node_a, node_b, live_a, live_b), walk)
+            if size:
+                return waiting, size
+        elif walk.own and node_a == node_b:
             for first, second in ((0, 0), (1, 1), (0, 1)):
                 waiting = _push(stack, waiting, child_a + first, child_a + second, live_a, live_b)
         elif child_a and (not child_b or most(box_a.half) > most(box_b.half)):
@@ -196,10 +251,26 @@ def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float)
         else:
             for side in range(2):
                 waiting = _push(stack, waiting, node_a, child_b + side, live_a, live_b)
-    count = size // _COLUMNS
+    return waiting, 0
+
+
+@kernel
+def crossings_at(a: Shape, b: Shape, a_to_b: Transform, own: bool, touch: float) -> Crossings:
+    """As `find_crossings`."""
+    fit_boxes(a)
+    fit_boxes(b)
+    walk, out, size = new_walk(own, touch), np.empty(0), 0
+    waiting = start_walk(walk)
+    while waiting:
+        waiting, length = walk_on(a, b, a_to_b, no_band(), walk, waiting)
+        out = with_room(out, size + length)
+        for place in range(length):
+            out[size + place] = walk.records[place]
+        size += length
+    count = size // COLUMNS
     found = Crossings(np.empty((count, 2), np.int64), np.empty((count, 3)))
     for index in range(count):
-        at = index * _COLUMNS
+        at = index * COLUMNS
         found.triangles[index, 0], found.triangles[index, 1] = out[at], out[at + 1]
         store(found.points, index, 0, (out[at + 2], out[at + 3], out[at + 4]))
     return found

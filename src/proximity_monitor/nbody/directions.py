@@ -14,7 +14,7 @@ from proximity_monitor.geometry.points import nearest_point
 from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.topology import EXCLUDED
 from proximity_monitor.geometry.tree import MAX_STACK
-from proximity_monitor.geometry.triangles import area_normal, triangle_at
+from proximity_monitor.geometry.triangles import area_normal, distance_to_triangle, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
     Transform,
@@ -65,6 +65,9 @@ def longest_way_out(
     longest, way, exit_, triangle = -1.0, ZERO, int64(0), int64(0)
     for index in range(0, len(sunk), probe_stride(len(sunk))):
         probe = apply(to_host, row(sunk, index))
+        last = triangle_at(target.vertices, target.triangles, triangle)
+        if distance_to_triangle(probe, last) <= longest:
+            continue
         distance, nearest, triangle = nearest_point(target, probe, triangle, stack)
         if distance > longest:
             longest, way, exit_ = distance, sub(nearest, probe), triangle

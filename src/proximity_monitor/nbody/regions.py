@@ -47,6 +47,8 @@ from proximity_monitor.results import Floats, Indices
 
 _JUST_BEHIND = 0.05
 """A share of the way from a crossing to a corner of its triangle."""
+_BLOCK = 256
+"""Marks that are passed over together, in a few vector instructions, if none is set."""
 _UNMOVED: Transform = (UNTURNED, ZERO)
 _IDENTITY = np.eye(4)
 
@@ -179,10 +181,14 @@ def _number(
 def listed(marks: NDArray[np.uint8]) -> Indices:
     """The places that are marked."""
     places, count = np.empty(len(marks) + 1, np.uint32), 0
-    for place in range(len(marks)):
-        places[count] = place
-        count += marks[place]
-    return places[:count]
+    for start in range(0, len(marks), _BLOCK):
+        block, marked = marks[start : start + _BLOCK], 0
+        for place in range(len(block)):
+            marked |= block[place]
+        for place in range(len(block) if marked else 0):
+            places[count] = start + place
+            count += block[place]
+    return places[:count].copy()
 
 
 @kernel

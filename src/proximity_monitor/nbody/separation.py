@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import inner, kernel
+from proximity_monitor.compute.jit import inner, int64, kernel
 from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.geometry.points import Stack, is_inside
 from proximity_monitor.geometry.poses import placed
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import NO_INSIDE
+from proximity_monitor.geometry.topology import NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.triangles import heights, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -24,6 +24,7 @@ from proximity_monitor.geometry.vectors import (
     ZERO,
     Transform,
     Vec,
+    add,
     apply,
     dot,
     inverse,
@@ -35,7 +36,16 @@ from proximity_monitor.geometry.vectors import (
     unrotate,
 )
 from proximity_monitor.nbody.couple import Couple
-from proximity_monitor.nbody.crossings import as_transform, crossings_at
+from proximity_monitor.nbody.crossings import (
+    COLUMNS,
+    Band,
+    Walk,
+    as_transform,
+    new_walk,
+    no_band,
+    start_walk,
+    walk_on,
+)
 from proximity_monitor.nbody.directions import (
     distinct,
     longest_way_out,
@@ -56,6 +66,9 @@ _HALVINGS, _SHORT_ENOUGH = 6, 1.05
 """Cutting back stops after these, or within this ratio to what is known to be needed."""
 _UNMOVED: Transform = (UNTURNED, ZERO)
 
+_UNCROSSED, _CROSSED_AHEAD, _HELD = range(3)
+"""What is left after a translation: no crossing, none that moving on would help, or some."""
+
 _Marks = NDArray[np.uint8]
 
 
@@ -74,14 +87,6 @@ class _Overlap(NamedTuple):
     touch: float
 
 
-class _Way(NamedTuple):
-    direction: Vec
-    bottom: float
-    """The least height of a's features along it."""
-    top: float
-    """The greatest of b's."""
-
-
 def penetrations(couple: Couple) -> list[Penetration]:
     """Deepest first."""
     regions, found = find_regions(couple), []
@@ -91,8 +96,8 @@ def penetrations(couple: Couple) -> list[Penetration]:
             Penetration(
                 couple.b_to_world[:3, :3] @ shift,
                 placed(couple.b_to_world, np.array(region.middle)),
-                region.a.reported.copy(),
-                region.b.reported.copy(),
+                region.a.reported,
+                region.b.reported,
                 *couple.names,
                 Status.EXACT if settled else Status.CUT_SHORT,
             )
@@ -127,7 +132,6 @@ def _ring(shape: Shape, touched: _Marks) -> Indices:
 
 @inner
 def _any_inside(host: Shape, to_host: Transform, sunk: Floats, rim: Floats, stack: Stack) -> bool:
-    """Whether some of these points are in material. A body that is buried crosses nothing."""
     count = len(sunk) + len(rim)
     for index in range(0, count, probe_stride(count)):
         point = row(sunk, index) if index < len(sunk) else row(rim, index - len(sunk))
@@ -136,50 +140,97 @@ def _any_inside(host: Shape, to_host: Transform, sunk: Floats, rim: Floats, stac
     return False
 
 
-@kernel
-def _clear(
-    a: Shape, b: Shape, overlap: _Overlap, way: _Way, length: float, enough: float
-) -> tuple[float, bool]:
-    """Lengthen the translation until the region is clear, and say whether that was reached.
+@inner
+def _any_piece_inside(guest: Shape, host: Shape, to_host: Transform, stack: Stack) -> bool:
+    for seed in guest.seeds:
+        if is_inside(host, apply(to_host, row(guest.vertices, guest.welded[seed, 0])), stack):
+            return True
+    return False
 
-    It gives up once the length is `enough`.
+
+@inner
+def _still_sunk(
+    a: Shape, b: Shape, overlap: _Overlap, shift: Vec, uncrossed: bool, stack: Stack
+) -> bool:
+    """Whether the region is still in material. A body that is wholly buried crosses nothing."""
+    if overlap.own:
+        return False
+    a_to_b = (overlap.a_to_b[0], add(overlap.a_to_b[1], shift))
+    if uncrossed and overlap.anywhere and a.rule != SHADOWED and b.rule != SHADOWED:
+        return _any_piece_inside(a, b, a_to_b, stack) or _any_piece_inside(
+            b, a, inverse(a_to_b), stack
+        )
+    return _any_inside(b, (UNTURNED, shift), overlap.sunk_a, overlap.rim, stack) or _any_inside(
+        a, inverse(a_to_b), overlap.sunk_b, overlap.rim, stack
+    )
+
+
+@inner
+def _widened(
+    bodies: tuple[Shape, Shape],
+    parts: tuple[Shape, Shape],
+    touched: tuple[_Marks, _Marks],
+    overlap: _Overlap,
+    band: Band,
+    lengths: tuple[float, float],
+    walk: Walk,
+) -> tuple[Band, int]:
+    """Widen the features' band by what the `parts` still cross after a translation.
+
+    `lengths` are that of the translation, and a width at which to stop.
     """
-    (direction, bottom, top), (turn, origin) = way, overlap.a_to_b
-    in_a, lift = unrotate(turn, direction), dot(origin, direction)
-    stack, anywhere = np.empty(MAX_STACK, np.uint32), overlap.anywhere
-    touched_a = _touched_by(a, overlap.features_a[: 0 if anywhere else len(overlap.features_a)])
-    touched_b = _touched_by(b, overlap.features_b[: 0 if anywhere else len(overlap.features_b)])
-    sided = a.rule != NO_INSIDE and b.rule != NO_INSIDE
-    for round_ in range(_ROUNDS):
-        near_a = a if anywhere else part_with_tree(a, _ring(a, touched_a))
-        near_b = b if anywhere else part_with_tree(b, _ring(b, touched_b))
-        a_to_b, left = (turn, step(origin, direction, length)), False
-        crossings = crossings_at(near_a, near_b, a_to_b, np.bool_(False), overlap.touch)
-        for crossing in range(len(crossings.triangles)):
-            index_a, index_b = crossings.triangles[crossing, 0], crossings.triangles[crossing, 1]
-            if not anywhere:
-                index_a, index_b = near_a.owners[index_a], near_b.owners[index_b]
+    (a, b), (turn, origin), (direction, bottom, top) = bodies, overlap.a_to_b, band
+    (length, enough), in_a, lift = lengths, unrotate(turn, direction), dot(origin, direction)
+    a_to_b, sided = (turn, step(origin, direction, length)), NO_INSIDE not in (a.rule, b.rule)
+    waiting, outcome = start_walk(walk), _UNCROSSED
+    while waiting and not (outcome == _HELD and top - bottom >= enough):
+        # Once one crossing holds a back, only those that widen the band change anything.
+        known = Band(direction, bottom + length - overlap.touch, top)
+        known = known if outcome == _HELD and overlap.anywhere else no_band()
+        waiting, size = walk_on(parts[0], parts[1], a_to_b, known, walk, waiting)
+        for record in range(0, size, COLUMNS):
+            index_a, index_b = int64(walk.records[record]), int64(walk.records[record + 1])
+            if not overlap.anywhere:
+                index_a, index_b = int64(parts[0].owners[index_a]), int64(parts[1].owners[index_b])
             # A wall that a is being moved into, such as the far one of a tube, is another matter.
             if sided and dot(outward(a, index_a), in_a) > 0.0 > dot(outward(b, index_b), direction):
+                outcome = max(outcome, _CROSSED_AHEAD)
                 continue
-            left = True
-            _mark(a, index_a, touched_a)
-            _mark(b, index_b, touched_b)
+            outcome = _HELD
+            _mark(a, index_a, touched[0])
+            _mark(b, index_b, touched[1])
             on_a = triangle_at(a.vertices, a.triangles, index_a)
             on_b = triangle_at(b.vertices, b.triangles, index_b)
             bottom = min(bottom, least(heights(on_a, ZERO, in_a)) + lift)
             top = max(top, most(heights(on_b, ZERO, direction)))
-        shifted = (UNTURNED, scale(direction, length))
-        if not left and (
-            overlap.own
-            or not (
-                _any_inside(b, shifted, overlap.sunk_a, overlap.rim, stack)
-                or _any_inside(a, inverse(a_to_b), overlap.sunk_b, overlap.rim, stack)
-            )
-        ):
+    return Band(direction, bottom, top), outcome
+
+
+@kernel
+def _clear(
+    a: Shape, b: Shape, overlap: _Overlap, band: Band, length: float, enough: float
+) -> tuple[float, bool]:
+    """Lengthen the translation until the region is clear, and say whether that was reached.
+
+    `band` is from the bottom of a's features to the top of b's. It gives up at `enough`.
+    """
+    stack, anywhere = np.empty(MAX_STACK, np.uint32), overlap.anywhere
+    touched = (
+        _touched_by(a, overlap.features_a[: 0 if anywhere else len(overlap.features_a)]),
+        _touched_by(b, overlap.features_b[: 0 if anywhere else len(overlap.features_b)]),
+    )
+    walk = new_walk(np.bool_(False), overlap.touch)
+    for round_ in range(_ROUNDS):
+        parts = (
+            a if anywhere else part_with_tree(a, _ring(a, touched[0])),
+            b if anywhere else part_with_tree(b, _ring(b, touched[1])),
+        )
+        band, outcome = _widened((a, b), parts, touched, overlap, band, (length, enough), walk)
+        shift, held = scale(band.direction, length), outcome == _HELD
+        if not (held or _still_sunk(a, b, overlap, shift, outcome == _UNCROSSED, stack)):
             return length, True
-        floor = length * _GROWTH if round_ >= _EXACT_ROUNDS or not left else length
-        length = max(max(top - bottom, 0.0) + 4.0 * overlap.touch, floor)
+        floor = length * _GROWTH if round_ >= _EXACT_ROUNDS or not held else length
+        length = max(max(band.top - band.bottom, 0.0) + 4.0 * overlap.touch, floor)
         if length >= enough:
             break
     return length, False
@@ -212,7 +263,7 @@ class _Separation:
         bottoms = lowest_along(a, overlap.a_to_b, overlap.features_a, directions)
         tops = -lowest_along(b, _UNMOVED, overlap.features_b, -directions)
         ways = [
-            _Way((x, y, z), bottom, top)
+            Band((x, y, z), bottom, top)
             for (x, y, z), bottom, top in zip(
                 directions.tolist(), bottoms.tolist(), tops.tolist(), strict=True
             )
@@ -229,13 +280,13 @@ class _Separation:
         length = self._cut_back(best, shortest) if settled else shortest
         return length * np.array(best.direction), settled
 
-    def _cut_back(self, way: _Way, length: float) -> float:
+    def _cut_back(self, way: Band, length: float) -> float:
         short = self._depth
         for _ in range(_HALVINGS):
             if length <= _SHORT_ENOUGH * short:
                 break
             middle = (short + length) / 2
-            if _clear(*self._shapes, self._overlap, way, middle, 0.0)[1]:
+            if _clear(*self._shapes, self._overlap, way, middle, -math.inf)[1]:
                 length = middle
             else:
                 short = middle

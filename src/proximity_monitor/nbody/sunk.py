@@ -9,7 +9,7 @@ Each function gives, by vertex, the lowest vertex of its part if that lies behin
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner, int64, kernel
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.patches import Ints, join
 from proximity_monitor.geometry.points import Stack, is_inside
@@ -26,17 +26,18 @@ _UNTESTED, _OUT, _IN = range(3)
 @inline
 def root_of(parents: Ints, item: int) -> int:
     """The lowest item of its set."""
-    item = int64(item)
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
+    at = uint64(item)
+    while uint64(parents[at]) != at:
+        parents[at] = parents[uint64(parents[at])]
+        at = uint64(parents[at])
+    return int64(at)
 
 
 @inline
 def unite(parents: Ints, one: int, other: int) -> None:
-    one, other = root_of(parents, one), root_of(parents, other)
-    parents[max(one, other)] = min(one, other)
+    if parents[uint64(one)] != parents[uint64(other)]:
+        one, other = root_of(parents, one), root_of(parents, other)
+        parents[uint64(max(one, other))] = min(one, other)
 
 
 @kernel
@@ -87,8 +88,9 @@ def parts_inside(
     for index in near:
         corners = row(guest.welded, index)
         # The inside of a one-sided surface also ends where there are no triangles.
-        for vertex in corners:
-            if host.rule == SHADOWED and sides[vertex] == _UNTESTED:
+        for corner in range(3 if host.rule == SHADOWED else 0):
+            vertex = corners[corner]
+            if sides[vertex] == _UNTESTED:
                 inside = is_inside(host, apply(to_host, row(guest.vertices, vertex)), stack)
                 sides[vertex] = _IN if inside else _OUT
             cut[index] |= sides[vertex] == _OUT
@@ -97,6 +99,8 @@ def parts_inside(
             unite(parents, corners[0], corners[2])
     for index in near:
         for vertex in row(guest.welded, index):
+            if parts[vertex] >= 0:
+                continue
             root = root_of(parents, vertex)
             if sides[root] == _UNTESTED:
                 inside = is_inside(host, apply(to_host, row(guest.vertices, root)), stack)
