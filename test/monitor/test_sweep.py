@@ -233,6 +233,46 @@ def test_a_buried_link_is_in_contact_from_the_start_of_each_sweep(tmp_path):
     assert impacts(bench.run(0.02, slide=0.0)) == [0.01]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hand_that_dithers_at_moving_tissue_meets_it_when_the_lines_cross(tmp_path, seed):
+    """The cycles' own distances settle most of this, with no search."""
+    random, stop = np.random.default_rng(seed), 0.001
+    bench = Workbench(tmp_path, organ={"stop_distance": stop})
+    times, frames = np.arange(91) / 100, np.arange(28) / 30
+    slides = 0.002 * np.sin(25 * times + seed) + random.uniform(-7e-4, 7e-4, len(times))
+    shifts = random.uniform(-4e-4, 4e-4, len(frames))
+    fine = np.linspace(0, 0.9, 900_001)
+    gaps = np.interp(fine, frames, shifts) - np.interp(fine, times, slides)
+    bench.mesh(0, shifted(shifts[0]))
+    bench.run(0, slide=HAND_GAP + slides[0])
+    sent, since = 0, 0.0
+    for time, slide in zip(times[1:], slides[1:], strict=True):
+        if frames[sent + 1] <= time + 1e-9:
+            sent += 1
+            bench.vertices(frames[sent], shifted(shifts[sent]))
+        report = bench.run(time, slide=HAND_GAP + slide)
+        until = (report.sweep.confirmed_until - START) / 1e9
+        span = slice(round(since * 1e6), round(until * 1e6))
+        expected = fine[span][gaps[span] <= 0][:1].tolist()
+        assert impacts(report, confirmed=[True]) == approx(expected, abs=2e-6)
+        breached = fine[span][gaps[span] <= stop]
+        if len(breached) and report.pairs[0].near.distance > stop + 1e-6:
+            [breach] = [each for each in report.sweep.breaches if each.confirmed]
+            assert (breach.stamp - START) / 1e9 <= breached[0] + 2e-6
+        since = until
+
+
+def test_a_way_in_through_a_hole_is_an_impact(tmp_path):
+    """The distance to the walls is wide until the sign jumps."""
+    vertices, triangles = cube(0.1, (0.25, 0, 0))
+    walls = np.asarray(triangles)[vertices[triangles, 0].max(axis=1) > 0.25]
+    bench = Workbench(tmp_path, organ={"timeout": 0, "kind": "solid", "slow_distance": 0.1})
+    bench.mesh(0, vertices, walls)
+    mouth = vertices[:, 0].min() - 0.055
+    bench.run(0, slide=mouth - 0.001)
+    assert impacts(bench.run(0.01, slide=mouth + 0.001)) == approx([0.005], abs=1e-8)
+
+
 def send(bench, now, stamp, **joints):
     bench.inputs.add_joints("arm", at(now), at(stamp), list(joints), list(joints.values()))
 

@@ -23,9 +23,11 @@ from tf2_msgs.msg import TFMessage  # noqa: E402
 from proximity_monitor import msg  # noqa: E402
 from proximity_monitor.monitor.haptic import HapticCycle  # noqa: E402
 from proximity_monitor.monitor.reports import PairKind, SourceState  # noqa: E402
+from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
 from proximity_monitor.results import Status  # noqa: E402
-from proximity_monitor.wire.incoming import nanoseconds, routes  # noqa: E402
+from proximity_monitor.wire.incoming import routes  # noqa: E402
 from proximity_monitor.wire.outgoing import Encoder  # noqa: E402
+from proximity_monitor.wire.report_bytes import impacts_bytes, pairs_bytes  # noqa: E402
 
 
 def sent(message):
@@ -124,11 +126,35 @@ def test_contacts_separations_and_folds_reach_their_messages(tmp_path):
     assert_same(written, report.structures[0], report.sources[-1])
     assert written.revision == 2**64 - 1 and len(written.triangles)
 
+    assert_same_bytes(report)
+
     # Fewer of each than the reused messages held.
     bench.joints(0.01, "other", slide=-0.5)
     report = bench.run(0.01, slide=-0.1)
     for written, pair in zip(sent(encoder.pairs(report)).pairs, report.pairs, strict=True):
         assert_same(written, pair)
+
+
+def assert_same_bytes(report):
+    encoder = Encoder(message_type)
+    for ours, fill in ((pairs_bytes, encoder.pairs), (impacts_bytes, encoder.impacts)):
+        message = sent(fill(report))
+        # As text, since NaN equals nothing.
+        assert repr(deserialize_message(ours(report), type(message))) == repr(message)
+
+
+@pytest.mark.parametrize("frame", ["w", "wo", "wor", "worl", "world", "wörld_", "worlds_"])
+def test_the_bytes_of_a_report_are_its_messages_at_any_alignment(tmp_path, frame):
+    command = {"kind": "joint_velocity", "input": "asked", "output": "allowed"}
+    bench = Workbench(tmp_path, arm={"command": command}, organ={"timeout": 0}, world_frame=frame)
+    bench.inputs.set_thresholds({"anatomy.organ.stop_distance": 0.003})
+    bench.mesh(0, frame=frame)
+    reports = [bench.run(0), bench.run(0.01, slide=0.16), bench.run(0.02), bench.run(0.5)]
+    reports.append(bench.cycle.run(at(9)))
+    assert reports[0].arms and reports[0].thresholds and reports[1].sweep.impacts
+    assert reports[2].sweep.breaches and reports[3].sweep.restarts and reports[4].unknown_sources
+    for report in reports:
+        assert_same_bytes(report)
 
 
 def assert_same(message, *origins):

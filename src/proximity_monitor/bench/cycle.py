@@ -19,14 +19,11 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 from proximity_monitor.monitor.reports import PairKind, Report
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.replay import typestore
 from proximity_monitor.results import Floats
-from proximity_monitor.ros.launcher import why_no_ros
-from proximity_monitor.ros.message_types import message_type
 from proximity_monitor.scene import Scene
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.incoming import routes
-from proximity_monitor.wire.outgoing import Encoder
+from proximity_monitor.wire.report_bytes import impacts_bytes, pairs_bytes
 
 STAGES = ("messages in", "placing", "distances", "separations", "sweep", "reports", "messages out")
 
@@ -70,11 +67,6 @@ class Rehearsal:
         self.cycle = ProximityCycle(Inputs(settings), live=True)
         self.cycle.prepare()
         self._deliver = {route.topic: route.deliver for route in routes(self.cycle.inputs)}
-        self._encoder = (
-            Encoder(typestore.message_type, typestore.sequence)
-            if why_no_ros()
-            else Encoder(message_type)
-        )
         self._last_shapes: int | None = None
 
     def play(self, start: float, end: float, every: int = 1) -> Iterator[Lap]:
@@ -104,8 +96,8 @@ class Rehearsal:
         delivered = time.perf_counter()
         report = self.cycle.run(now)
         ran = time.perf_counter()
-        self._encoder.pairs(report)
-        self._encoder.impacts(report)
+        pairs_bytes(report)
+        impacts_bytes(report)
         encoded, spent = time.perf_counter(), report.statistics
         searches = spent.box_seconds + spent.voronoi_seconds + spent.exact_seconds
         timed = [spent.input_seconds, searches + spent.contact_seconds]

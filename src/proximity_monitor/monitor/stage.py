@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from proximity_monitor.scene import Scene
 
 _BEND = 5e-7
 """Metres by which a screw may differ from the joints' motion where it makes an impact."""
-_WIDE_BEND = 2e-5
+_WIDE_BEND = 1e-4
 """Past this, distances halve a span: a sweep so widened tests far more triangles."""
 _MAX_TESTS = 1_000_000
 """Elementary tests at one time, so that a jump through tissue cannot stall the cycles."""
@@ -34,7 +36,7 @@ class Course:
     """Each pair's body in `of_a`."""
     rows_b: list[int]
 
-    @property
+    @cached_property
     def lines(self) -> list[Line[Any]]:
         return [self.of_a, self.of_b, *([self.shape] if self.shape else [])]
 
@@ -54,6 +56,16 @@ class Course:
         if self.of_b.steps:
             total += self.of_b.travel(start, end).take(self.rows_b)
         return total + self.shape.travel(start, end) if self.shape else total
+
+    def most_travel(self, start: int, end: int) -> float:
+        """No pair's `travel` is more."""
+        return sum([line.most_travel(start, end) for line in self.lines])
+
+    def travel_apart(self, spans: Sequence[tuple[int, int]]) -> list[float]:
+        """As `travel`, with a span of its own for each of the `lines`."""
+        of_a, of_b = self.of_a.travel(*spans[0]).tolist(), self.of_b.travel(*spans[1]).tolist()
+        shape = self.shape.most_travel(*spans[2]) if self.shape else 0.0
+        return [of_a[a] + of_b[b] + shape for a, b in zip(self.rows_a, self.rows_b, strict=True)]
 
 
 class Hit(NamedTuple):
@@ -134,13 +146,12 @@ class Stage:
                 hits |= {pair: Hit(start, unsearched(), 0.0) for pair in pairs}
                 continue
             if inside := course.stamps_within(start, end):
-                doubtful, middle = (
-                    self._within_reach(course, pairs, start, end),
-                    inside[len(inside) // 2],
-                )
+                # With one sample inside, to measure first would cost as much as it could save.
+                pairs = self._within_reach(course, pairs, start, end) if inside[1:] else pairs
+                stamps = [start, inside[len(inside) // 2], end]
             else:
-                doubtful, middle = self._sweep(course, pairs, start, end, hits), (start + end) // 2
-            waiting += [(middle, end, doubtful), (start, middle, doubtful)]
+                pairs, stamps = self._sweep(course, pairs, start, end, hits)
+            waiting += [(*span, pairs) for span in pairwise(stamps) if span[0] < span[1]][::-1]
         return hits
 
     def _within_reach(self, course: Course, pairs: list[int], start: int, end: int) -> list[int]:
@@ -151,15 +162,15 @@ class Stage:
 
     def _sweep(
         self, course: Course, pairs: list[int], start: int, end: int, hits: dict[int, Hit]
-    ) -> list[int]:
-        """Add to `hits`, and return the pairs for which the span must be shorter."""
+    ) -> tuple[list[int], list[int]]:
+        """Add to `hits`. Returns the pairs that need shorter spans, and the ends of those."""
         steps = [line.part(start, end) for line in course.lines]
         if not all(step.joined for step in steps):
-            return []
+            return [], []
         bend = (steps[0].bend[course.rows_a] + steps[1].bend[course.rows_b])[pairs]
-        if bend.max() > _WIDE_BEND and end - start > 1:
-            return self._within_reach(course, pairs, start, end)
-        doubtful, found = set(), dict[int, Hit]()
+        if (widest := float(bend.max())) > _WIDE_BEND and end - start > 1:
+            return self._within_reach(course, pairs, start, end), [start, (start + end) // 2, end]
+        doubtful, found, safe = set(), dict[int, Hit](), end - 1
         for first, last, growth in (
             course.shape.ways(start, end) if course.shape else [(None, None, 0.0)]
         ):
@@ -169,10 +180,15 @@ class Stage:
                 hit = Hit(start + math.floor(impact.time * (end - start)), impact, growth)
                 if bend[pairs.index(pair)] > _BEND and end - start > 1:
                     doubtful.add(pair)
+                    safe = min(safe, hit.stamp)
                 elif pair not in found or hit.stamp < found[pair].stamp:
                     found[pair] = hit
         hits |= found
-        return sorted(doubtful)
+        if not doubtful:
+            return [], []
+        # A contact most likely follows at once, so the next span is just short enough to place it.
+        short = max(int((end - start) * math.sqrt(0.99 * _BEND / widest)), 1)
+        return sorted(doubtful), [safe, min(safe + short, end), end]
 
     def _impacts(
         self,

@@ -132,10 +132,7 @@ class MeshStream:
         if self._rigid:
             raise ProximityError("a tool is rigid: move its frame, or publish a new mesh")
         _check_frame(frame)
-        points = _as_vertices(vertices)
-        if points is vertices or points.base is not None:
-            points = points.copy()  # The caller may write to its array again.
-        sample = Sample(stamp, frame, points, self._fault(stamp, now))
+        sample = Sample(stamp, frame, _as_vertices(vertices), self._fault(stamp, now))
         if revision == self.revision:
             self._accept(sample, now)
             return
@@ -225,13 +222,19 @@ def check_has_inside(mesh: Mesh) -> None:
 
 
 def _as_vertices(vertices: ArrayLike) -> Floats:
+    """Checked, in an array of our own: the caller may write to its array again."""
+    if isinstance(vertices, np.ndarray) and vertices.dtype == np.float32 and vertices.size:
+        # As messages have them. They are quickest to check before they are widened.
+        is_near = vertices.min() >= -FARTHEST and vertices.max() <= FARTHEST
+        if is_near and vertices.shape[1:] == (3,):
+            return vertices.astype(np.float64, "C")
     points = as_points(vertices)
     if len(points) and max(points.max(), -points.min()) > FARTHEST:
         row = int(np.abs(points).max(axis=1).argmax())
         raise ProximityError(
             f"row {row} of vertices is beyond {FARTHEST:g} m: {points[row].tolist()}"
         )
-    return points
+    return points.copy() if points is vertices or points.base is not None else points
 
 
 def _check_frame(frame: str) -> None:

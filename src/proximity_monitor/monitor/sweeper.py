@@ -7,19 +7,22 @@ too, with the slower one held still.
 
 import math
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.monitor.accounts import Found
 from proximity_monitor.monitor.breaches import find_breaches
 from proximity_monitor.monitor.history import History, mover_of
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairRule, SweepReport
+from proximity_monitor.monitor.sightings import Evidence, Sighting, is_sealed
 from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.monitor.stage import Course, Hit, Stage
 from proximity_monitor.monitor.stamps import SECOND
@@ -30,6 +33,8 @@ from proximity_monitor.results import Floats, Impact, Proximity, SelfImpacts, St
 _MOST_SPANS = 250
 """In one cycle: about half a second. Only an arm that jumps through tissue needs more."""
 _SPANS_WHEN_LATE = 25
+_MOST_SIGHTINGS = 6
+"""Enough for the cycles between two samples of a structure at 20 Hz."""
 
 
 @dataclass(eq=False)
@@ -37,13 +42,14 @@ class _Group:
     """The pairs between two sources, and how far they have been swept."""
 
     pairs: list[Pair]
-    rows: list[int]
+    rows: Ints
     """Of each pair, among all."""
     course: Course | None = None
     confirmed: int = 0
     previewed: int = 0
     seen: list[tuple[int, Floats]] = field(default_factory=list)
     """From the cycles since `confirmed`: the newest stamp, and the floors of the distances."""
+    sightings: deque[Sighting] = field(default_factory=lambda: deque(maxlen=_MOST_SIGHTINGS))
 
     @property
     def bodies(self) -> list[tuple[Body, Body]]:
@@ -55,6 +61,11 @@ class _Group:
         stops = [pair.rule.stop_distance + pair.uncertainty for pair in self.pairs]
         return np.where([pair.rule.guard for pair in self.pairs], stops, -math.inf)
 
+    @cached_property
+    def edges(self) -> Floats:
+        """By pair, the greatest distance at which there is anything to report."""
+        return np.maximum(self.stops, 0.0)
+
 
 class Sweeper:
     """One that is `live` bounds each cycle's work. Otherwise a slow cycle would leave the next more
@@ -65,23 +76,25 @@ class Sweeper:
         self._inputs, self._history = inputs, History(inputs)
         self._stage = Stage(inputs.settings.culling, inputs.settings.device, _MOST_SPANS)
         self._groups: dict[tuple[Source, Source], _Group] = {}
-        self._row_of: dict[tuple[str, str], int] = {}
+        self._places: dict[tuple[str, str], tuple[int, _Group, int]] = {}
+        """By a pair's names: its row among all, its group, and its row in that."""
         self._folded: dict[ShapeLine, int] = {}
-        self._found: dict[tuple[str, str], Proximity] = {}
         self._last: int | None = None
         self._breaches: list[ImpactReport] = []
 
     def watch(self, bodies: Sequence[Body], pairs: Sequence[Pair]) -> None:
         self._history.watch(bodies)
-        self._row_of = {(pair.a.name, pair.b.name): row for row, pair in enumerate(pairs)}
-        old, self._groups = self._groups, {}
+        by_movers: dict[tuple[Source, Source], list[int]] = {}
         for row, pair in enumerate(pairs):
-            group = self._groups.setdefault((mover_of(pair.a), mover_of(pair.b)), _Group([], []))
-            group.pairs.append(pair)
-            group.rows.append(row)
-        for key, group in self._groups.items():
+            by_movers.setdefault((mover_of(pair.a), mover_of(pair.b)), []).append(row)
+        old, self._groups, self._places = self._groups, {}, {}
+        for key, rows in by_movers.items():
+            group = _Group([pairs[row] for row in rows], np.array(rows))
             if key in old and old[key].bodies == group.bodies:
-                self._groups[key] = replace(old[key], pairs=group.pairs, rows=group.rows)
+                group = replace(old[key], pairs=group.pairs, rows=group.rows)
+            self._groups[key] = group
+            for within, (row, pair) in enumerate(zip(rows, group.pairs, strict=True)):
+                self._places[pair.a.name, pair.b.name] = row, group, within
 
     def sweep(
         self, now: int, floors: Floats, found: Sequence[Found], statistics: CycleStatistics
@@ -92,15 +105,15 @@ class Sweeper:
             late = now - (self._last or now) > self._inputs.settings.safety.timeout * SECOND
             self._stage.ration = _SPANS_WHEN_LATE if late else _MOST_SPANS
         history.extend(now)
-        self._found = {(each.near.body_a, each.near.body_b): each.near for each in found}
+        nears: dict[_Group, dict[int, Proximity]] = {group: {} for group in self._groups.values()}
         for each in found:
-            floors[self._row_of[each.near.body_a, each.near.body_b]] = (
-                each.near.distance - each.near.error
-            )
+            row, group, within = self._places[each.near.body_a, each.near.body_b]
+            floors[row], nears[group][within] = each.near.distance - each.near.error, each.near
         impacts, self._breaches = self._within_structures(), []
         needed: dict[Line[Any], int] = {}
         for key, group in self._groups.items():
             course = self._course(key, group)
+            group.sightings.append(Sighting.now(course, nears[group]))
             impacts += self._advance(group, course, now, floors[group.rows])
             oldest = min(group.confirmed, group.seen[0][0])
             for line in course.lines:
@@ -127,6 +140,7 @@ class Sweeper:
             rows_b = [of_b.bodies.index(pair.b) for pair in group.pairs]
             group.course = Course(of_a, of_b, self._history.shapes.get(key[1]), rows_a, rows_b)
             group.seen = []
+            group.sightings.clear()
             # Only motion that arrives from now on has a partner that is known.
             group.confirmed = group.previewed = min(line.stamps[-1] for line in group.course.lines)
         return group.course
@@ -143,51 +157,50 @@ class Sweeper:
         confirmed = max(min(ends), group.confirmed)
         spans = (group.confirmed, confirmed, True), (max(confirmed, group.previewed), newest, False)
         group.seen.append((newest, floors))
-        reports = []
+        reports, room = [], float((floors - group.edges).min())
         for start, end, is_confirmed in spans:
-            if start >= end:
-                continue
-            least = _least_distances(group, course, start, newest)
-            # One that is at its threshold now is reported by the cycle's own distances.
-            if left := np.flatnonzero(~(least > group.stops) & (floors > group.stops)).tolist():
-                stops = {row: float(group.stops[row]) for row in left}
+            if start < end and not (
+                room > course.most_travel(start, newest) and course.growth(start, newest) is None
+            ):
+                hits, breaches = self._search(group, course, start, end)
+                reports += [_report(group.pairs[r], hit, is_confirmed) for r, hit in hits.items()]
                 self._breaches += [
-                    _report(group.pairs[row], hit, is_confirmed)
-                    for row, hit in find_breaches(self._stage, course, stops, start, end).items()
-                ]
-            if near := np.flatnonzero(~(least > 0)).tolist():
-                hits = self._still_buried(group, course, near, start, newest)
-                near = [row for row in near if row not in hits]
-                hits |= self._stage.first_hits(course, near, start, end)
-                reports += [
-                    _report(group.pairs[row], hit, is_confirmed) for row, hit in hits.items()
+                    _report(group.pairs[row], hit, is_confirmed) for row, hit in breaches.items()
                 ]
         group.confirmed, group.previewed = confirmed, max(newest, group.previewed)
         while len(group.seen) > 1 and group.seen[1][0] <= _oldest_needed(course, confirmed):
             del group.seen[0]
         return reports
 
-    def _still_buried(
-        self, group: _Group, course: Course, rows: list[int], start: int, newest: int
-    ) -> dict[int, Hit]:
-        """Pairs that are now deeper than they have travelled were in contact from the start."""
-        hits: dict[int, Hit] = {}
-        if course.growth(start, newest) is None:
-            travel = course.travel(start, newest)
-            for row in rows:
-                near = self._found.get((group.pairs[row].a.name, group.pairs[row].b.name))
-                if (
-                    near
-                    and near.status is Status.EXACT
-                    and near.distance + near.error < -travel[row]
-                ):
-                    triangles = near.triangle_a, near.triangle_b
-                    hits[row] = Hit(
-                        start,
-                        Impact(0.0, "", "", near.point_a, near.normal, near.status, *triangles),
-                        0.0,
-                    )
-        return hits
+    def _search(
+        self, group: _Group, course: Course, start: int, end: int
+    ) -> tuple[dict[int, Hit], dict[int, Hit]]:
+        """The span's impacts and its breaches, by pair."""
+        newest, floors = group.seen[-1]
+        least = _least_distances(group, course, start, newest).tolist()
+        is_cut = course.growth(0, newest) is not None
+        sightings = [each for each in group.sightings if not is_cut and each.is_on(course)]
+        evidence = Evidence(course, sightings, start, end)
+        contacts = {row: 0.0 for row, bound in enumerate(least) if not bound > 0}
+        # One that is at its threshold now is reported by the cycle's own distances.
+        stops = {
+            row: stop
+            for row, (floor, stop) in enumerate(
+                zip(floors.tolist(), group.stops.tolist(), strict=True)
+            )
+            if floor > stop and not least[row] > stop
+        }
+
+        def breaches(rows: list[int], since: int, until: int) -> dict[int, Hit]:
+            levels = {row: stops[row] for row in rows}
+            return find_breaches(self._stage, course, levels, since, until)
+
+        def is_steady(row: int) -> bool:
+            return not is_cut and is_sealed(group.pairs[row].a) and is_sealed(group.pairs[row].b)
+
+        breached = _settle(evidence, stops, is_steady, breaches)
+        hits = _settle(evidence, contacts, is_steady, partial(self._stage.first_hits, course))
+        return hits, breached
 
     def _clear_stage(self) -> None:
         if self._stage.is_empty:
@@ -230,6 +243,26 @@ class Sweeper:
         return reports
 
 
+def _settle(
+    evidence: Evidence,
+    levels: dict[int, float],
+    is_steady: Callable[[int], bool],
+    search: Callable[[list[int], int, int], dict[int, Hit]],
+) -> dict[int, Hit]:
+    """When each of these pairs first came to its level. Only what is in doubt is searched."""
+    hits, doubts, (start, end) = {}, {}, evidence.span
+    for row, level in levels.items():
+        if near := evidence.below_at_start(row, level):
+            place = near.point_a, near.normal, near.status, near.triangle_a, near.triangle_b
+            hits[row] = Hit(start, Impact(0.0, near.body_a, near.body_b, *place), level)
+        elif doubt := evidence.doubt(row, level) if is_steady(row) else (start, end):
+            doubts[row] = doubt
+    if doubts:
+        starts, ends = zip(*doubts.values(), strict=True)
+        hits |= search(list(doubts), min(starts), max(ends))
+    return hits
+
+
 def _oldest_needed(course: Course, confirmed: int) -> int:
     """The stamp of the shape from which the next span starts."""
     if course.shape is None or not course.shape.ages:
@@ -248,7 +281,9 @@ def _least_distances(group: _Group, course: Course, start: int, newest: int) -> 
 
 
 def _report(pair: Pair, hit: Hit, confirmed: bool) -> ImpactReport:
-    impact = replace(hit.impact, body_a=pair.a.name, body_b=pair.b.name)
+    impact = hit.impact
+    if (impact.body_a, impact.body_b) != (pair.a.name, pair.b.name):
+        impact = replace(impact, body_a=pair.a.name, body_b=pair.b.name)
     return ImpactReport(impact, hit.stamp, pair.rule, hit.margin, confirmed)
 
 

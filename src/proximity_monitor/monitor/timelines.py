@@ -30,6 +30,8 @@ class Step(NamedTuple):
     """How far its path can be from that of a screw motion."""
     joined: bool
     """False across a gap or a jump, where nothing is known of the motion."""
+    most: float
+    """The greatest `travel`."""
 
 
 class Line(Generic[Sample]):
@@ -44,15 +46,17 @@ class Line(Generic[Sample]):
         """Later samples may yet be replaced, because part of their source lags."""
         self._none = np.zeros(count)
 
-    def _append(self, stamp: int, sample: Sample, step: Step) -> None:
+    def _append(
+        self, stamp: int, sample: Sample, travel: Floats, bend: Floats, joined: bool
+    ) -> None:
         self.changed_from = min(self.changed_from, self.stamps[-1])
         self.stamps.append(max(stamp, self.stamps[-1] + 1))
         self.samples.append(sample)
-        self.steps.append(step)
+        self.steps.append(Step(travel, bend, joined, float(travel.max())))
 
     def forget_before(self, stamp: int) -> None:
-        count = max(bisect_right(self.stamps, stamp) - 1, 0)
-        del self.stamps[:count], self.samples[:count], self.steps[:count]
+        if (count := bisect_right(self.stamps, stamp) - 1) > 0:
+            del self.stamps[:count], self.samples[:count], self.steps[:count]
 
     def resume_from(self, stamp: int, sample: Callable[[], Sample]) -> None:
         """Drop the samples after `stamp`. If that is all of them, begin again with `sample`."""
@@ -69,14 +73,26 @@ class Line(Generic[Sample]):
         first = max(bisect_right(self.stamps, start) - 1, 0)
         return range(first, min(bisect_left(self.stamps, end), len(self.steps)))
 
+    def _shares(self, start: int, end: int) -> list[tuple[float, Step]]:
+        """The steps that the span touches, each with the share of it that is within."""
+        stamps, shares = self.stamps, []
+        for row in self._rows(start, end) if self.steps and start < end else ():
+            first, last = stamps[row], stamps[row + 1]
+            shares.append(((min(end, last) - max(start, first)) / (last - first), self.steps[row]))
+        return shares
+
     def travel(self, start: int, end: int) -> Floats:
         """For each body, the longest path of any of its points within the span."""
-        total, stamps = self._none, self.stamps
-        for row in self._rows(start, end):
-            share = (min(end, stamps[row + 1]) - max(start, stamps[row])) / (
-                stamps[row + 1] - stamps[row]
-            )
-            total = total + share * self.steps[row].travel
+        total = self._none
+        for share, step in self._shares(start, end):
+            total = total + share * step.travel
+        return total
+
+    def most_travel(self, start: int, end: int) -> float:
+        """No body's `travel` is more."""
+        total = 0.0
+        for share, step in self._shares(start, end):
+            total += share * step.most
         return total
 
     def locate(self, stamp: int) -> tuple[int, float]:
@@ -90,9 +106,9 @@ class Line(Generic[Sample]):
         """For a span with no sample inside it."""
         row, _ = self.locate(start)
         if row == len(self.steps) or start < self.stamps[0]:
-            return Step(self._none, self._none, True)
+            return Step(self._none, self._none, True, 0.0)
         step, share = self.steps[row], (end - start) / (self.stamps[row + 1] - self.stamps[row])
-        return Step(step.travel * share, step.bend * share**2, step.joined)
+        return Step(step.travel * share, step.bend * share**2, step.joined, step.most * share)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +165,7 @@ class PoseLine(Line[Poses]):
             bend = 0.45 * turn * speed
             chords = (sample.poses - last.poses) @ self._boxes
             travel = np.sqrt(np.square(chords).sum(axis=1).max(axis=1)) + turn * speed
-        self._append(stamp, sample, Step(travel, bend, joined))
+        self._append(stamp, sample, travel, bend, joined)
 
     def at(self, stamp: int) -> Floats:
         row, share = self.locate(stamp)
@@ -186,7 +202,7 @@ class ShapeLine(Line[Form]):
             travel = farthest_move(
                 *(np.require(s.vertices, requirements="W") for s in (last, sample))
             )
-        self._append(stamp, sample, Step(np.array([travel]), self._none, joined))
+        self._append(stamp, sample, np.array([travel]), self._none, joined)
 
     def at(self, stamp: int) -> Form:
         row, share = self.locate(stamp)

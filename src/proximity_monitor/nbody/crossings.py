@@ -39,7 +39,6 @@ from proximity_monitor.geometry.vectors import (
     scale,
     store,
     sub,
-    transform_of,
 )
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.results import Floats

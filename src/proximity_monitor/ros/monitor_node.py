@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Lock
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -86,6 +86,10 @@ class MonitorNode(LifecycleNode):
     def paint(self, painter: Painter, report: Report) -> bytes:
         """The node's markers."""
         raise NotImplementedError
+
+    def remarks(self) -> dict[str, str]:
+        """More parts of the node for /diagnostics, each with its state in words."""
+        return {}
 
     def start(self) -> bool:
         """Configure and activate, unless a lifecycle manager is to, and say whether that worked."""
@@ -230,7 +234,13 @@ class MonitorNode(LifecycleNode):
 
     def _diagnose(self) -> None:
         if (running := self._running) is not None:
-            self._diagnostics.publish(running.health.diagnostics(running.report, self._device))
+            health = running.health
+            message = health.diagnostics(running.report, self._device)
+            message.status += [
+                health.status(part, DiagnosticStatus.OK, text, {})
+                for part, text in self.remarks().items()
+            ]
+            self._diagnostics.publish(message)
             try:
                 for doubt in running.doubts.news():
                     self.get_logger().warning(f"{doubt.subject}: {doubt.text}")

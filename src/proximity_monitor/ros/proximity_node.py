@@ -21,6 +21,7 @@ from proximity_monitor.ros.monitor_node import MonitorNode
 from proximity_monitor.ros.trajectories import TrajectoryService
 from proximity_monitor.srv import AddStructure
 from proximity_monitor.wire import topics
+from proximity_monitor.wire.report_bytes import impacts_bytes, pairs_bytes
 
 
 class NBodyNode(MonitorNode):
@@ -54,10 +55,10 @@ class NBodyNode(MonitorNode):
         return ProximityCycle(inputs, live=True)
 
     def encode(self, report: Report) -> Any:
-        return self.encoder.pairs(report)
+        return pairs_bytes(report)
 
     def publish_more(self, report: Report) -> None:
-        self._impacts.publish(self.encoder.impacts(report))
+        self._impacts.publish(impacts_bytes(report))
         content, (last, then) = (report.structures, report.unknown_sources), self._last_self
         if content != last or not 0 <= report.stamp - then < SECOND:
             self._last_self = content, report.stamp

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.stamps import nanoseconds as nanoseconds
+from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.wire import foreign, topics
 from proximity_monitor.wire.shapes import CollisionObject
 
