@@ -145,7 +145,7 @@ def assert_same_bytes(report):
 
 @pytest.mark.parametrize("frame", ["w", "wo", "wor", "worl", "world", "wörld_", "worlds_"])
 def test_the_bytes_of_a_report_are_its_messages_at_any_alignment(tmp_path, frame):
-    command = {"kind": "joint_velocity", "input": "asked", "output": "allowed"}
+    command = {"tip_link": "hand", "input": "asked", "output": "allowed"}
     bench = Workbench(tmp_path, arm={"command": command}, organ={"timeout": 0}, world_frame=frame)
     bench.inputs.set_thresholds({"anatomy.organ.stop_distance": 0.003})
     bench.mesh(0, frame=frame)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proximity_monitor.bench.case import Case
+from proximity_monitor.bench.case import ROBOT, Case, there_and_back
 from proximity_monitor.bench.timing import Row, largest_difference
 from proximity_monitor.config.reader import parse_settings
 from proximity_monitor.monitor.inputs import Inputs
@@ -34,7 +34,6 @@ _LAG = SECOND // 1000
 _SETTLING = 10
 """Cycles that are not counted, since the first ones build the trees."""
 _CHECKS = 8
-_JOINT_TOPIC = "joint_states"
 
 Delivery = tuple[str, Any]
 """A topic and a message."""
@@ -52,17 +51,7 @@ class Rehearsal:
     """Plays a case forward and then backward to a live cycle with the default settings."""
 
     def __init__(self, case: Case) -> None:
-        self._case, self._times = case, np.array(list(case.joints))
-        self.duration = float(self._times[-1]) or 1.0
-        self._joints = {n: [j[n] for j in case.joints.values()] for n in case.robot.joint_names}
-        paths = {"urdf": str(case.urdf), "package_paths": [*map(str, case.package_paths)]}
-        settings = parse_settings(
-            {
-                "world_frame": case.robot.root_link,
-                "robots": {"arm": paths | {"joint_topics": [_JOINT_TOPIC]}},
-                "anatomy": {name: {"topic": name} for name in case.rest},
-            }
-        )
+        self._case, settings = case, parse_settings(case.parameters())
         load_kernels(settings)
         self.cycle = ProximityCycle(Inputs(settings), live=True)
         self.cycle.prepare()
@@ -109,22 +98,22 @@ class Rehearsal:
         """All that is sent after the last joint message, up to the one at this time."""
         if (shapes := elapsed - elapsed % _ANATOMY_PERIOD) != self._last_shapes:
             for name, points in self._case.vertices(self._phase(shapes)).items():
+                topic = self.cycle.inputs.settings.anatomy[name].topic or name
                 flat = array("f", points.astype(np.float32).tobytes())
                 message = self._message(shapes, revision=1, vertices=flat)
                 if self._last_shapes is None:
                     message.triangles = self._case.rest[name].triangles.ravel()
                     message.tetrahedra, message.removed = (), False
-                    yield topics.mesh_topic(name), message
+                    yield topics.mesh_topic(topic), message
                 else:
-                    yield topics.vertices_topic(name), message
+                    yield topics.vertices_topic(topic), message
             self._last_shapes = shapes
-        phase = self._phase(elapsed)
-        values = array("d", [np.interp(phase, self._times, q) for q in self._joints.values()])
-        names = list(self._joints)
-        yield _JOINT_TOPIC, self._message(elapsed, name=names, position=values, velocity=())
+        joints = self._case.joints_at(self._phase(elapsed))
+        message = self._message(elapsed, name=[*joints], position=[*joints.values()], velocity=())
+        yield self.cycle.inputs.settings.robots[ROBOT].joint_topics[0], message
 
     def _phase(self, elapsed: int) -> float:
-        return self.duration - abs(elapsed / SECOND % (2 * self.duration) - self.duration)
+        return there_and_back(elapsed / SECOND, self._case.duration)
 
     def _message(self, elapsed: int, **fields: Any) -> Any:
         sec, nanosec = divmod(_START + elapsed, SECOND)
@@ -140,8 +129,8 @@ def is_inside(report: Report) -> bool:
 def cycle(scale: float, case: Case) -> Iterator[Row]:
     """Once through the case, or through a `scale` of it about its middle. The target is 100 Hz."""
     rehearsal = Rehearsal(case)
-    length = max(rehearsal.duration * min(scale, 1.0), 3 * _SETTLING * _PERIOD / SECOND)
-    start = max(rehearsal.duration - length, 0.0) / 2
+    length = max(case.duration * min(scale, 1.0), 3 * _SETTLING * _PERIOD / SECOND)
+    start = max(case.duration - length, 0.0) / 2
     between_checks = max(round(length * SECOND / _PERIOD / _CHECKS), 1)
     laps: dict[bool, list[Floats]] = {False: [], True: []}
     difference = 0.0

@@ -219,7 +219,7 @@ def _clear(
         _touched_by(a, overlap.features_a[: 0 if anywhere else len(overlap.features_a)]),
         _touched_by(b, overlap.features_b[: 0 if anywhere else len(overlap.features_b)]),
     )
-    walk = new_walk(np.bool_(False), overlap.touch)
+    walk = new_walk(False, overlap.touch)
     for round_ in range(_ROUNDS):
         parts = (
             a if anywhere else part_with_tree(a, _ring(a, touched[0])),

@@ -86,7 +86,7 @@ def parts_inside(
         cut[index] = 1
     parents, parts = each_alone(count), np.full(count, -1)
     for index in near:
-        corners = row(guest.welded, index)
+        corners = row(guest.welded, int64(index))
         # The inside of a one-sided surface also ends where there are no triangles.
         for corner in range(3 if host.rule == SHADOWED else 0):
             vertex = corners[corner]
@@ -98,7 +98,7 @@ def parts_inside(
             unite(parents, corners[0], corners[1])
             unite(parents, corners[0], corners[2])
     for index in near:
-        for vertex in row(guest.welded, index):
+        for vertex in row(guest.welded, int64(index)):
             if parts[vertex] >= 0:
                 continue
             root = root_of(parents, vertex)

@@ -1,8 +1,12 @@
 """Reads what waits on a subscription, without waiting for the executor to hand it over."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.type_support import check_is_valid_msg_type
 from rosgraph_msgs.msg import Clock
 
 
@@ -16,6 +20,28 @@ def read_all(subscription: Any) -> None:
         if taken is None:
             return
         subscription.callback(taken[0])
+
+
+class Mailbox:
+    """A subscription that no executor knows of, so that its messages wake nothing."""
+
+    def __init__(self, node: Node, message_type: Any, topic: str, profile: QoSProfile) -> None:
+        check_is_valid_msg_type(message_type)
+        self._type, self._depth = message_type, profile.depth
+        with node.handle:
+            self._handle = rcl.Subscription(
+                node.handle, message_type, topic, profile.get_c_qos_profile()
+            )
+
+    def take(self) -> Iterator[bytes]:
+        """The messages that have arrived, serialised, oldest first."""
+        for _ in range(self._depth):
+            if (taken := self._handle.take_message(self._type, True)) is None:
+                return
+            yield taken[0]
+
+    def destroy(self) -> None:
+        self._handle.destroy_when_not_in_use()
 
 
 class NodeTime:

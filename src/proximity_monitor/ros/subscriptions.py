@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -14,8 +15,9 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.msg import BodyMesh, BodyVertices
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.message_types import message_type as named_type
-from proximity_monitor.ros.reading import NodeTime, read_all
+from proximity_monitor.ros.reading import Mailbox, NodeTime, read_all
 from proximity_monitor.wire.incoming import Channel, Route, routes
+from proximity_monitor.wire.joint_bytes import JointReader
 
 KINDS = {
     Channel.DESCRIPTION: (String, qos.DESCRIPTION),
@@ -59,6 +61,8 @@ class Subscriptions:
         self.now = NodeTime(node)
         self._inputs = inputs
         self._subscriptions: list[Any] = []
+        self._joints: list[tuple[Route, Mailbox, JointReader]] = []
+        """These may come at 1 kHz, and are of no use before the next cycle."""
         self._routed: set[tuple[str, Channel]] = set()
         self.extend()
 
@@ -67,6 +71,10 @@ class Subscriptions:
         # Every type is found first, so that a missing one leaves no subscription behind.
         for route, (message_type, profile) in [(r, _kind(r)) for r in routes(self._inputs)]:
             if (route.topic, route.channel) in self._routed or route.channel in self._but:
+                continue
+            if route.channel is Channel.JOINTS:
+                mailbox = Mailbox(self._node, message_type, route.topic, profile)
+                self._joints.append((route, mailbox, JointReader()))
                 continue
             callback = partial(self._deliver, route)
             self._subscriptions.append(
@@ -82,11 +90,16 @@ class Subscriptions:
         """
         for subscription in self._subscriptions:
             read_all(subscription)
+        for route, mailbox, reader in self._joints:
+            for data in mailbox.take():
+                self._deliver(route, reader.read(data) or deserialize_message(data, JointState))
 
     def destroy(self) -> None:
         """Unsubscribe."""
         while self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop())
+        while self._joints:
+            self._joints.pop()[1].destroy()
 
     def _deliver(self, route: Route, message: Any) -> None:
         try:

@@ -13,6 +13,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.wire import foreign, topics
+from proximity_monitor.wire.joint_bytes import Joints
 from proximity_monitor.wire.shapes import CollisionObject
 
 
@@ -37,6 +38,7 @@ class Route:
     topic: str
     channel: Channel
     deliver: Callable[[Any, int], None]
+    """On a topic of joints, the message may also be the `Joints` that were read from its bytes."""
 
 
 def routes(inputs: Inputs) -> list[Route]:
@@ -108,8 +110,11 @@ def _description(inputs: Inputs, name: str, message: Any, now: int) -> None:
 
 
 def _joints(inputs: Inputs, name: str, topic: str, message: Any, now: int) -> None:
-    stamp = nanoseconds(message.header.stamp)
-    inputs.add_joints(name, now, stamp, message.name, message.position, message.velocity, topic)
+    if not isinstance(message, Joints):
+        stamp = nanoseconds(message.header.stamp)
+        message = Joints(stamp, message.name, message.position, message.velocity)
+    stamp, names, positions, velocities = message
+    inputs.add_joints(name, now, stamp, names, positions, velocities, topic)
 
 
 def _transforms(inputs: Inputs, static: bool, message: Any, now: int) -> None:
