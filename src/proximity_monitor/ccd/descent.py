@@ -1,10 +1,5 @@
-"""Finds the triangles that may touch, by descending two trees of moving boxes.
+"""Finds the triangles that may touch, by descending two trees of moving boxes."""
 
-A box that moves in a straight line between its start and its end holds whatever does the same.
-That is far tighter than the box around the whole sweep, and it says when two boxes first meet.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,34 +11,34 @@ from proximity_monitor.ccd.features import (
     MOST_RECORDS,
     Mover,
     Search,
+    is_over,
     is_spent,
     try_triangles,
 )
-from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.geometry.tolerances import ROUNDING
-from proximity_monitor.geometry.tree import CHILD, END, MAX_LEAF, MAX_STACK, START, Tree, fitted_to
-from proximity_monitor.geometry.triangles import share_a_vertex, triangle_at
-from proximity_monitor.geometry.vectors import (
-    Vec,
-    absolute,
-    greater,
-    highest,
-    lesser,
-    lowest,
-    most,
-    row_at,
-    store,
-    sub,
+from proximity_monitor.ccd.leaves import near_pairs
+from proximity_monitor.ccd.moving_boxes import (
+    Swept,
+    longest_side,
+    meeting_time,
+    node_box,
+    reach_of,
+    swept,
 )
+from proximity_monitor.ccd.shelf import Shelf, new_shelf, slots_of, triangle_in
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
+from proximity_monitor.compute.lanes import LANES, first_lane
+from proximity_monitor.geometry.tolerances import ROUNDING
+from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, Tree
+from proximity_monitor.geometry.vectors import row, store
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.results import Floats, Indices
 
 EVERY_PAIR, MARK, MARKED = range(3)
-"""What to do with two triangles whose boxes meet: test them; or, if they share no vertex, make each
-a suspect for the other's colour, or test them if each still is."""
+"""What to do with two triangles whose boxes meet: test them; make each a suspect for the other's
+colour; or test them if each still is."""
 
-MovingBox = tuple[Vec, Vec, Vec, Vec]
-"""The low and the high corner at the start, and at the end."""
+_ROOM = COLUMNS * MOST_RECORDS * LANES**2
+"""For all the records of two leaves."""
 
 
 class Sieve(NamedTuple):
@@ -57,58 +52,27 @@ class Sieve(NamedTuple):
 NO_SIEVE = Sieve(EVERY_PAIR, np.zeros(0, np.uint8), np.zeros(0, np.uint32))
 
 
-class _Swept(NamedTuple):
-    mover: Mover
-    tree: Tree
-    """Fitted to the start."""
-    end_bounds: Floats
+class _Walk(NamedTuple):
+    """What stays the same throughout a descent, and its scratch arrays."""
+
+    a: Swept
+    b: Swept
+    search: Search
+    sieve: Sieve
+    pad: float
+    """The separation, and float64's rounding."""
+    span: tuple[int, int]
+    stack: Floats
+    """(k, 3): a node of each tree, and when they meet."""
+    shelf: Shelf
+    partners: Indices
+    """(LANES,): for `near_pairs`."""
 
 
 @inline
-def _node_box(body: _Swept, node: int) -> MovingBox:
-    start, end = body.tree.bounds, body.end_bounds
-    return (
-        row_at(start, node, 0),
-        row_at(start, node, 3),
-        row_at(end, node, 0),
-        row_at(end, node, 3),
-    )
-
-
-@inline
-def _triangle_box(mover: Mover, index: int) -> MovingBox:
-    p, q, r = triangle_at(mover.start, mover.triangles, index)
-    u, v, w = triangle_at(mover.end, mover.triangles, index)
-    return (
-        lowest(p, lowest(q, r)),
-        highest(p, highest(q, r)),
-        lowest(u, lowest(v, w)),
-        highest(u, highest(v, w)),
-    )
-
-
-@inline
-def meeting_time(a: MovingBox, b: MovingBox, pad: float) -> float:
-    """When the boxes first come within `pad` on every axis; infinite if they never do."""
-    starts, ends = (sub(b[0], a[1]), sub(a[0], b[1])), (sub(b[2], a[3]), sub(a[2], b[3]))
-    if most(highest(lowest(starts[0], ends[0]), lowest(starts[1], ends[1]))) > pad:
-        return math.inf
-    enter, leave = 0.0, 1.0
-    for side in range(2):
-        for axis in range(3):
-            now, later = starts[side][axis] - pad, ends[side][axis] - pad
-            crossing = now / (now - later)
-            enter = greater(enter, crossing if now > 0.0 else 0.0)
-            leave = lesser(leave, crossing if later > 0.0 else 1.0)
-    return enter if enter <= leave else math.inf
-
-
-@inline
-def _passes(sieve: Sieve, triangles: Indices, index_a: int, index_b: int) -> bool:
+def _passes(sieve: Sieve, index_a: int, index_b: int) -> bool:
     if sieve.mode == EVERY_PAIR:
         return True
-    if share_a_vertex(triangles, index_a, index_b):
-        return False
     bit_a, bit_b = int64(1) << sieve.colours[index_a], int64(1) << sieve.colours[index_b]
     if sieve.mode == MARK:
         sieve.suspects[index_a] |= bit_b
@@ -117,72 +81,100 @@ def _passes(sieve: Sieve, triangles: Indices, index_a: int, index_b: int) -> boo
     return bool(sieve.suspects[index_a] & bit_b and sieve.suspects[index_b] & bit_a)
 
 
-@inner
-def _in_leaves(
-    a: _Swept,
-    b: _Swept,
-    leaf_a: int,
-    leaf_b: int,
-    pad: float,
-    search: Search,
-    sieve: Sieve,
-    near: Floats,
-    out: Floats,
-    size: int,
-) -> int:
-    """`near` has room for the box and the place of each of b's triangles."""
-    box_a, box_b, count = _node_box(a, leaf_a), _node_box(b, leaf_b), 0
-    for place in range(b.tree.nodes[leaf_b, START], b.tree.nodes[leaf_b, END]):
-        index = b.tree.order[place]
-        if index >= len(b.mover.owned) or (sieve.mode == MARKED and not sieve.suspects[index]):
-            continue
-        box = _triangle_box(b.mover, index)
-        if meeting_time(box_a, box, pad) <= search.limit[0]:
-            for corner in range(4):
-                store(near, count, 3 * corner, box[corner])
-            near[count, 12], count = index, count + 1
-    for place in range(a.tree.nodes[leaf_a, START], a.tree.nodes[leaf_a, END] if count else 0):
-        index_a = int64(a.tree.order[place])
-        if index_a >= len(a.mover.owned) or (sieve.mode == MARKED and not sieve.suspects[index_a]):
-            continue
-        box = _triangle_box(a.mover, index_a)
-        if meeting_time(box, box_b, pad) > search.limit[0]:
-            continue
-        search.counts[BOX_PAIRS] += count
-        for item in range(count):
-            index_b = int64(near[item, 12])
-            if search.own and leaf_a == leaf_b and index_b <= index_a:
-                continue
-            other = (
-                row_at(near, item, 0),
-                row_at(near, item, 3),
-                row_at(near, item, 6),
-                row_at(near, item, 9),
-            )
-            if meeting_time(box, other, pad) <= search.limit[0] and _passes(
-                sieve, a.mover.triangles, index_a, index_b
-            ):
-                size = try_triangles(a.mover, b.mover, index_a, index_b, search, out, size)
+@inline
+def _in_leaves(walk: _Walk, leaf_a: int, leaf_b: int, out: Floats, size: int) -> int:
+    """Append the records of two leaves to `out`, and return its new size."""
+    search, shelf, prisms = walk.search, walk.shelf, walk.sieve.mode != MARK
+    slot_a, slot_b = slots_of(shelf, walk.a, walk.b, leaf_a, leaf_b, search.own)
+    near = near_pairs(
+        shelf, slot_a, slot_b, search.own, prisms, walk.pad, search.limit[0], walk.partners
+    )
+    search.counts[BOX_PAIRS] += LANES
+    while near:
+        lane = first_lane(near)
+        near &= near - 1
+        index_a, others = triangle_in(shelf, slot_a, lane), int64(walk.partners[lane])
+        while others:
+            index_b = triangle_in(shelf, slot_b, first_lane(others))
+            others &= others - 1
+            search.counts[BOX_PAIRS] += 1
+            if _passes(walk.sieve, index_a, index_b):
+                size = try_triangles(
+                    walk.a.mover, walk.b.mover, index_a, index_b, search, out, size
+                )
     return size
 
 
 @inline
-def _extent(box: MovingBox) -> float:
-    return most(sub(box[1], box[0]))
+def _put(stack: Floats, waiting: int, nodes: tuple[int, int], time: float, limit: float) -> int:
+    """Push two nodes unless they meet too late, and return the stack's new size."""
+    store(stack, uint64(waiting), 0, (float(int64(nodes[0])), float(int64(nodes[1])), time))
+    return waiting + (not time > limit)
 
 
 @inline
-def _reach(box: MovingBox) -> float:
-    return most(
-        highest(
-            highest(absolute(box[0]), absolute(box[1])), highest(absolute(box[2]), absolute(box[3]))
-        )
-    )
+def _next_leaves(walk: _Walk, waiting: int) -> int:
+    """Descend until two leaves are on top of the stack. Returns its size, which is 0 at the end."""
+    a, b, search, pad, stack = walk.a, walk.b, walk.search, walk.pad, walk.stack
+    limit, one = search.limit[0], uint64(1)
+    while waiting and not is_spent(search):
+        top, other, time = row(stack, uint64(waiting - 1))
+        node_a, node_b = uint64(int64(top)), uint64(int64(other))
+        child_a, child_b = uint64(a.tree.nodes[node_a, CHILD]), uint64(b.tree.nodes[node_b, CHILD])
+        begin = a.tree.nodes[node_a, START]
+        last = a.tree.nodes[node_a, END] - 1 if child_a else begin
+        waiting -= 1
+        if time > limit or last < walk.span[0] or begin >= walk.span[1]:
+            continue
+        if not child_a and not child_b:
+            return waiting + 1
+        search.counts[BOX_PAIRS] += 2
+        if search.own and node_a == node_b:
+            time = meeting_time(node_box(a, child_a), node_box(a, child_a + one), pad)
+            waiting = _put(stack, waiting, (child_a + one, child_a + one), 0.0, limit)
+            waiting = _put(stack, waiting, (child_a, child_a + one), time, limit)
+            waiting = _put(stack, waiting, (child_a, child_a), 0.0, limit)
+            continue
+        first, second = (node_a, child_b), (node_a, child_b + one)
+        if child_a and (
+            not child_b or longest_side(node_box(a, node_a)) > longest_side(node_box(b, node_b))
+        ):
+            first, second = (child_a, node_b), (child_a + one, node_b)
+        sooner = meeting_time(node_box(a, first[0]), node_box(b, first[1]), pad)
+        later = meeting_time(node_box(a, second[0]), node_box(b, second[1]), pad)
+        if later < sooner:
+            first, second, sooner, later = second, first, later, sooner
+        waiting = _put(stack, waiting, second, later, limit)
+        waiting = _put(stack, waiting, first, sooner, limit)
+    return 0
+
+
+@inner
+def _fill(walk: _Walk, waiting: int, out: Floats, size: int) -> tuple[int, int]:
+    """Search until `out` may be too short. Returns its size, and the stack's: 0 at the end."""
+    while not is_over(walk.search, size):
+        waiting = _next_leaves(walk, waiting)
+        if not waiting or size + _ROOM > len(out):
+            return size, waiting
+        waiting -= 1
+        leaf_a, leaf_b, _ = row(walk.stack, waiting)
+        size = _in_leaves(walk, uint64(int64(leaf_a)), uint64(int64(leaf_b)), out, size)
+    return size, 0
 
 
 @kernel
-def _swept(mover: Mover, tree: Tree) -> _Swept:
-    return _Swept(mover, fitted_to(tree, mover.start), fitted_to(tree, mover.end).bounds)
+def descend_part(a: Swept, b: Swept, sieve: Sieve, search: Search, begin: int, end: int) -> Floats:
+    """As `descend`, for those of a's leaves that start in `begin:end` of its tree's order."""
+    reach = reach_of(node_box(a, uint64(0))) + reach_of(node_box(b, uint64(0)))
+    pad = search.separation + 4.0 * ROUNDING * (search.separation + reach)
+    stack, shelf = np.zeros((2 * MAX_STACK, 3)), new_shelf(len(a.end_bounds) + len(b.end_bounds))
+    walk = _Walk(a, b, search, sieve, pad, (begin, end), stack, shelf, np.zeros(LANES, np.uint32))
+    out, size, waiting = np.empty(0), int64(0), int64(1)
+    while True:
+        size, waiting = _fill(walk, waiting, out, size)
+        if not waiting:
+            return out[:size]
+        out = with_room(out, size + _ROOM)
 
 
 @kernel
@@ -191,54 +183,9 @@ def descend(
 ) -> Floats:
     """The records of the contacts, end to end. With `first_only`, the last is the earliest.
 
-    Only the trees' structure is used. Triangles past the end of `owned` are left out.
+    Only the trees' structure is used. Triangles past the end of `owned` are left out, and so,
+    within one body, are two that share a vertex.
     """
-    a = _swept(mover_a, tree_a)
-    b = a if search.own else _swept(mover_b, tree_b)
-    pad = search.separation + 4.0 * ROUNDING * (
-        search.separation + _reach(_node_box(a, 0)) + _reach(_node_box(b, 0))
-    )
-    stack, near = np.zeros((2 * MAX_STACK, 3)), np.empty((MAX_LEAF, 13))
-    out, size, waiting = np.empty(0), int64(0), 1
-    while (
-        waiting
-        and not is_spent(search)
-        and not (search.first_only and size and not search.limit[0])
-    ):
-        waiting -= 1
-        node_a, node_b = int64(stack[waiting, 0]), int64(stack[waiting, 1])
-        if stack[waiting, 2] > search.limit[0]:
-            continue
-        child_a, child_b = int64(a.tree.nodes[node_a, CHILD]), int64(b.tree.nodes[node_b, CHILD])
-        if not child_a and not child_b:
-            if size + COLUMNS * MOST_RECORDS * MAX_LEAF**2 > len(out):
-                out = with_room(out, size + COLUMNS * MOST_RECORDS * MAX_LEAF**2)
-            size = _in_leaves(a, b, node_a, node_b, pad, search, sieve, near, out, size)
-            continue
-        if search.own and node_a == node_b:
-            store(
-                stack,
-                waiting,
-                0,
-                (
-                    child_a + 0.0,
-                    child_a + 1.0,
-                    meeting_time(_node_box(a, child_a), _node_box(a, child_a + 1), pad),
-                ),
-            )
-            first, second = (child_a, child_a), (child_a + 1, child_a + 1)
-            waiting += 1
-        elif child_a and (
-            not child_b or _extent(_node_box(a, node_a)) > _extent(_node_box(b, node_b))
-        ):
-            first, second = (child_a, node_b), (child_a + 1, node_b)
-        else:
-            first, second = (node_a, child_b), (node_a, child_b + 1)
-        first_time = meeting_time(_node_box(a, first[0]), _node_box(b, first[1]), pad)
-        second_time = meeting_time(_node_box(a, second[0]), _node_box(b, second[1]), pad)
-        search.counts[BOX_PAIRS] += 2
-        sooner = first_time < second_time
-        store(stack, waiting + sooner, 0, (first[0] + 0.0, first[1] + 0.0, first_time))
-        store(stack, waiting + 1 - sooner, 0, (second[0] + 0.0, second[1] + 0.0, second_time))
-        waiting += 2
-    return out[:size]
+    a = swept(mover_a, tree_a)
+    b = a if search.own else swept(mover_b, tree_b)
+    return descend_part(a, b, sieve, search, int64(0), len(tree_a.order))

@@ -1,4 +1,4 @@
-"""Gives each vertex and edge to one triangle, so that each pair of features is tested once."""
+"""Tests the vertices and edges that two triangles own, so that each pair is tested once."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.ccd.elementary import MAX_STEPS, first_contact
-from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.geometry.patches import Ints, first_equal
+from proximity_monitor.compute.jit import inline, inner, int64
+from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.vectors import row
 from proximity_monitor.results import Floats, Indices
 
@@ -56,25 +56,20 @@ def is_spent(search: Search) -> bool:
     return bool(counts[BOX_PAIRS] + counts[FEATURE_TESTS] + counts[STEPS] > search.budget)
 
 
-@kernel
+@inline
+def is_over(search: Search, size: int) -> bool:
+    """Whether it is spent, or has among `size` numbers a first contact that none can precede."""
+    return is_spent(search) or (search.first_only and size > 0 and search.limit[0] == 0.0)
+
+
+def work_done(search: Search) -> int:
+    counts: list[int] = search.counts.tolist()
+    return counts[BOX_PAIRS] + counts[FEATURE_TESTS] + counts[STEPS]
+
+
 def gave_up(search: Search) -> bool:
     """`is_spent`, for Python to call."""
-    return is_spent(search)
-
-
-@kernel
-def share_out(triangles: Indices, vertex_count: int) -> Owned:
-    edges = np.zeros((3 * len(triangles), 3), np.uint64)
-    for half in range(len(edges)):
-        a, b = triangles[half // 3, half % 3], triangles[half // 3, (half + 1) % 3]
-        edges[half, 0], edges[half, 1] = min(a, b), max(a, b)
-    first, taken = first_equal(edges), np.zeros(vertex_count, np.bool_)
-    owned = np.zeros(len(triangles), np.uint8)
-    for half in range(len(edges)):
-        vertex = triangles[half // 3, half % 3]
-        owned[half // 3] |= (not taken[vertex]) << half % 3 | (first[half] == half) << 3 + half % 3
-        taken[vertex] = True
-    return owned
+    return work_done(search) > search.budget
 
 
 @inline
@@ -107,17 +102,10 @@ def _test(
         return size
     if search.first_only:
         search.limit[0] = time
-    out[size + TIME], out[size + EDGE_EDGE], out[size + GAVE_UP] = (
-        time,
-        edge_edge,
-        steps == MAX_STEPS,
-    )
-    (
-        out[size + VERTICES],
-        out[size + VERTICES + 1],
-        out[size + VERTICES + 2],
-        out[size + VERTICES + 3],
-    ) = p, q, r, s
+    out[size + TIME], out[size + EDGE_EDGE] = time, edge_edge
+    out[size + GAVE_UP] = steps == MAX_STEPS
+    for column, vertex in enumerate((p, q, r, s)):
+        out[size + VERTICES + column] = vertex
     return size + COLUMNS
 
 
@@ -136,18 +124,8 @@ def try_triangles(
             size = _test(b, a, of_b[k], of_a[0], of_a[1], of_a[2], False, search, out, size)
         for n in range(3 if owned_a >> 3 + k & 1 else 0):
             if owned_b >> 3 + n & 1:
-                size = _test(
-                    a,
-                    b,
-                    of_a[k],
-                    of_a[(k + 1) % 3],
-                    of_b[n],
-                    of_b[(n + 1) % 3],
-                    True,
-                    search,
-                    out,
-                    size,
-                )
+                p, q, r, s = of_a[k], of_a[(k + 1) % 3], of_b[n], of_b[(n + 1) % 3]
+                size = _test(a, b, p, q, r, s, True, search, out, size)
     for record in range(before, size, COLUMNS):
         out[record + TRIANGLE_A], out[record + TRIANGLE_B] = index_a, index_b
     return size

@@ -1,5 +1,7 @@
 """The continuous queries that need no scene."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,6 +12,9 @@ from proximity_monitor.geometry.checks import as_length, as_numbers, as_points
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.results import DEVICES, SELF_CULLINGS, Floats, SelfImpacts
+
+_PREPARED: WeakKeyDictionary[Mesh, Geometry] = WeakKeyDictionary()
+"""A mesh never changes, so its tree and its adjacency serve for as long as it lives."""
 
 
 def vertex_face_impacts(start: ArrayLike, end: ArrayLike, min_separation: float = 0.0) -> Floats:
@@ -55,15 +60,14 @@ def self_impacts(
     check_choice("culling", culling, SELF_CULLINGS)
     check_choice("device", device, DEVICES)
     separation = as_length(min_separation, "min_separation")
-    geometry = Geometry.bare(mesh)
     with naming("end_vertices"):
-        geometry.move(end_vertices)
+        end = np.require(as_points(end_vertices), requirements=["A", "W"])
+        if len(end) != len(mesh.vertices):
+            raise ProximityError(
+                f"wrong vertex count: got {len(end)}, but the mesh has {len(mesh.vertices)}"
+            )
+    geometry = _PREPARED.get(mesh) or _PREPARED.setdefault(mesh, Geometry.bare(mesh))
+    start, first = geometry.shape.vertices, bool(first_only)
     return sweep_itself(
-        geometry,
-        mesh.vertices.copy(),
-        separation,
-        bool(first_only),
-        culling,
-        device,
-        wait_for_colours=True,
+        geometry, start, separation, first, culling, device, wait_for_colours=True, end=end
     )[0]

@@ -1,20 +1,24 @@
 """A mesh against itself, by one of three routes that all give the same impacts.
 
 `boxes` tests whatever the tree leaves. The others first narrow down the triangles that may touch a
-non-adjacent one, and test the adjacent ones apart from those, as Govindaraju et al. do.
+non-adjacent one, as Govindaraju et al. do. All three test adjacent triangles apart from the rest.
 """
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from proximity_monitor.ccd import features
-from proximity_monitor.ccd.colouring import try_adjacent
+from proximity_monitor.ccd.adjacent import try_adjacent
 from proximity_monitor.ccd.connectivity import connectivity_of
-from proximity_monitor.ccd.descent import MARK, MARKED, NO_SIEVE, Sieve, descend
+from proximity_monitor.ccd.descent import MARK, MARKED, NO_SIEVE, Sieve, descend_part
 from proximity_monitor.ccd.features import Mover, Search, new_search
+from proximity_monitor.ccd.moving_boxes import Swept, swept
 from proximity_monitor.ccd.visibility import acquit
 from proximity_monitor.compute.opencl import choose_device, describe_device
+from proximity_monitor.compute.threads import even_spans, run_parts
 from proximity_monitor.distance.solver import Solver
 from proximity_monitor.geometry.shape import REACH, SIZE, Geometry
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
@@ -23,6 +27,8 @@ from proximity_monitor.results import Floats, SelfImpacts, Statistics
 
 _BASE_WORK, _WORK_PER_TRIANGLE = 2e7, 3000
 """Tests and steps after which the search gives up, as it must on a mesh that shrinks to a point."""
+_PART, _MOST_PARTS = 3000, 32
+"""The fewest triangles that repay a thread's taking them, and the most parts of one search."""
 
 
 def sweep_itself(
@@ -33,41 +39,78 @@ def sweep_itself(
     culling: str,
     device: str,
     wait_for_colours: bool,
+    end: Floats | None = None,
 ) -> tuple[SelfImpacts, Statistics]:
-    """From the vertices `start` to those that the geometry has."""
+    """From the vertices `start` to `end`. The geometry has one of the two, by default the end."""
     began, shape, count = time.perf_counter(), geometry.with_tree(), geometry.own_triangles
-    mover = Mover(start, shape.vertices, shape.triangles, connectivity_of(geometry).owned[:count])
+    connectivity = connectivity_of(geometry)
+    end = shape.vertices if end is None else end
+    mover = Mover(start, end, shape.triangles, connectivity.owned[:count])
+    body, parts = swept(mover, shape.tree), max(1, min(count // _PART, _MOST_PARTS))
     search = new_search(True, first_only, separation, _BASE_WORK + _WORK_PER_TRIANGLE * count)
-    statistics, sieve, found = Statistics(), NO_SIEVE, []
+    statistics, sieve = Statistics(), NO_SIEVE
     if culling == "chromatic":
-        sieve = _by_visibility(geometry, mover, search, device, wait_for_colours, statistics)
+        sieve = _by_visibility(geometry, body, search, device, wait_for_colours, statistics)
     elif culling == "voronoi":
         sieve, statistics = _by_distance(geometry, mover, separation, device)
     if sieve is not NO_SIEVE:
         statistics.suspects = int(np.count_nonzero(sieve.suspects))
         began = time.perf_counter()
-        found.append(try_adjacent(mover, search))
-    found.append(descend(mover, shape.tree, mover, shape.tree, search, sieve))
+    strangers = partial(descend_part, body, body, sieve)
+    neighbours = partial(try_adjacent, mover, *connectivity.adjacency)
+    found = _in_parts(strangers, even_spans(len(shape.triangles), parts), search)
+    # Nearly all fans are cleared at a glance, so they make fewer parts.
+    found += _in_parts(neighbours, even_spans(len(start), (parts + 3) // 4), search)
     statistics.swept_triangle_pairs = int(search.counts[features.TRIANGLE_PAIRS])
     statistics.feature_tests = int(search.counts[features.FEATURE_TESTS])
     statistics.sweep_seconds = time.perf_counter() - began
     return _impacts(np.concatenate(found).reshape(-1, features.COLUMNS), mover, search), statistics
 
 
+def _in_parts(
+    find: Callable[[Search, int, int], Floats], spans: list[tuple[int, int]], search: Search
+) -> list[Floats]:
+    """The records that `find` gives for each span, on all cores.
+
+    Each part has its own limit and its share of the budget, so none depends on another's pace. One
+    that needs more is done again afterwards, with all that the others left.
+    """
+    limit = search.limit[0]
+
+    def attempt(part: int, share: float) -> tuple[Floats, Search]:
+        left = search.budget - features.work_done(search)
+        own = new_search(True, search.first_only, search.separation, left * share)
+        own.limit[0] = limit
+        return find(own, *spans[part]), own
+
+    def count_in(own: Search) -> None:
+        search.counts[:] += own.counts
+        search.limit[0] = min(search.limit[0], own.limit[0])
+
+    attempts = run_parts(lambda part: attempt(part, 1 / len(spans)), len(spans))
+    for _, own in attempts:
+        count_in(own)
+    for part, (_, own) in enumerate(attempts):
+        if features.gave_up(own) and not features.gave_up(search):
+            attempts[part] = attempt(part, 1.0)
+            count_in(attempts[part][1])
+    return [records for records, _ in attempts]
+
+
 def _by_visibility(
     geometry: Geometry,
-    mover: Mover,
+    body: Swept,
     search: Search,
     device: str,
     wait: bool,
     statistics: Statistics,
 ) -> Sieve:
-    began, shape, count = time.perf_counter(), geometry.shape, len(mover.owned)
-    colours, proper = connectivity_of(geometry).colours(shape, count, wait)
-    sieve = Sieve(MARK, colours, np.zeros(count, np.uint32))
-    descend(mover, shape.tree, mover, shape.tree, search, sieve)
+    began, shape = time.perf_counter(), geometry.shape
+    colours, proper = connectivity_of(geometry).colours(shape, wait)
+    sieve = Sieve(MARK, colours, np.zeros(len(colours), np.uint32))
+    descend_part(body, body, sieve, search, 0, len(shape.triangles))
     statistics.box_suspects, marked = int(np.count_nonzero(sieve.suspects)), time.perf_counter()
-    acquit(mover, sieve, search.separation, choose_device(device))
+    acquit(body.mover, sieve, search.separation, choose_device(device))
     statistics.culling, statistics.device = "chromatic", describe_device(device)
     statistics.colours = int(colours.max()) + 1 if proper else 0
     statistics.box_seconds, statistics.chromatic_seconds = (

@@ -1,5 +1,6 @@
 /* The 2.5D overlap test in OpenCL C 1.2. visibility.py and footprints.py describe the method and
  * define the upper-case constants. One work-item for each triangle, in groups of any size.
+ * `buffer` has a depth buffer of `words` words for each colour that is being drawn.
  */
 
 #pragma OPENCL FP_CONTRACT OFF /* Each pass must find the same depth at a pixel. */
@@ -26,17 +27,15 @@ static void draw_side(volatile __global int *side, int depth, int item, int phas
         atomic_min(side + OWNER, item);
     else if (phase == DRAW_SECOND && side[OWNER] != item)
         atomic_min(side + SECOND, depth);
-    else if (phase == ERASE)
-        for (int word = 0; word < SIDE; word++)
-            atomic_max(side + word, EMPTY);
 }
 
-__kernel void draw(__global const float *prints, int first, int count, int phase, int width,
-                   volatile __global int *buffer)
+__kernel void draw(__global const float *prints, __global const uchar *layers, int begin, int end,
+                   int phase, int width, int words, volatile __global int *buffer)
 {
-    if (get_global_id(0) >= count)
+    const int item = begin + get_global_id(0);
+    if (item >= end)
         return;
-    const int item = first + get_global_id(0);
+    buffer += layers[item] * words;
     __global const float *print = prints + (size_t)item * FOOTPRINT;
     int2 depths;
     for (int y = print[BOTTOM]; y <= (int)print[TOP]; y++) {
@@ -58,14 +57,9 @@ static int nearest_stranger(__global const int *side, __global const uint *trian
     return side[any(own == other || own == other.yzx || own == other.zxy) ? SECOND : FIRST];
 }
 
-__kernel void acquit(__global const float *prints, __global const uint *triangles, int count,
-                     int colour, int width, __global const int *buffer, __global uint *suspects)
+static bool is_clear(__global const float *print, __global const uint *triangles, uint3 own,
+                     int width, __global const int *buffer)
 {
-    const size_t item = get_global_id(0);
-    if (item >= count || !(suspects[item] >> colour & 1))
-        return;
-    __global const float *print = prints + item * FOOTPRINT;
-    const uint3 own = vload3(item, triangles);
     int2 depths;
     for (int y = print[BOTTOM]; y <= (int)print[TOP]; y++) {
         for (int x = print[LEFT]; x <= (int)print[RIGHT]; x++) {
@@ -73,8 +67,26 @@ __kernel void acquit(__global const float *prints, __global const uint *triangle
             if (depths_at(print, x, y, &depths)
                 && -depths.y >= nearest_stranger(pixel, triangles, own)
                 && -depths.x >= nearest_stranger(pixel + SIDE, triangles, own))
-                return;
+                return false;
         }
     }
-    suspects[item] ^= 1u << colour;
+    return true;
+}
+
+__kernel void acquit(__global const float *prints, __global const uint *triangles, int count,
+                     int first_colour, int colours, int width, int words,
+                     __global const int *buffer, __global uint *suspects)
+{
+    const size_t item = get_global_id(0);
+    if (item >= count)
+        return;
+    const uint3 own = vload3(item, triangles);
+    uint left = suspects[item];
+    for (int layer = 0; layer < colours; layer++) {
+        const uint bit = 1u << (first_colour + layer);
+        if (left & bit
+            && is_clear(prints + item * FOOTPRINT, triangles, own, width, buffer + layer * words))
+            left ^= bit;
+    }
+    suspects[item] = left;
 }

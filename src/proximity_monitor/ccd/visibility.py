@@ -37,13 +37,13 @@ from proximity_monitor.ccd.footprints import (
     frame_picture,
 )
 from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
+from proximity_monitor.compute.lanes import Floats32
 from proximity_monitor.compute.opencl import Device
 from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.triangles import share_a_vertex
 from proximity_monitor.geometry.vectors import greater, lesser
 from proximity_monitor.results import Indices
 
-Floats32 = NDArray[np.float32]
 Depths = NDArray[np.int32]
 
 FIRST, OWNER, SECOND, SIDE = range(4)
@@ -51,7 +51,9 @@ FIRST, OWNER, SECOND, SIDE = range(4)
 EMPTY = 2**31 - 1
 DEPTH_STEPS = 256
 """To a pixel's length. Depths are whole numbers because a device takes their minimum atomically."""
-DRAW_FIRST, DRAW_OWNER, DRAW_SECOND, ERASE = range(4)
+DRAW_FIRST, DRAW_OWNER, DRAW_SECOND = range(3)
+_DEVICE_WORDS = 2**24
+"""A device draws as many colours at once as have room for their depth buffers in this many."""
 
 
 class _Picture(NamedTuple):
@@ -148,33 +150,33 @@ def _kernels(device: Device) -> tuple[Any, Any, Lock]:
     )
 
 
-def _on_device(picture: _Picture, buffer: Depths, device: Device) -> None:
+def _on_device(picture: _Picture, words: int, device: Device) -> None:
+    """`words` is the length of one depth buffer. Only the suspects come back."""
+    count, colours = len(picture.prints), len(picture.starts) - 1
+    layers = max(1, min(_DEVICE_WORDS // words, colours))
+    layer_of = np.repeat(np.arange(colours) % layers, np.diff(picture.starts)).astype(np.uint8)
     with device.reporting():
         draw, acquit, lock = _kernels(device)
-        prints, triangles = device.upload(picture.prints), device.upload(picture.triangles)
-        depths, suspects = device.allocate(buffer.nbytes), device.allocate(picture.suspects.nbytes)
-        device.cl.enqueue_copy(device.queue, depths, buffer)
+        prints, triangles, placed = map(
+            device.upload, (picture.prints, picture.triangles, layer_of)
+        )
+        depths, suspects = device.allocate(4 * words * layers), device.allocate(4 * count)
         device.cl.enqueue_copy(device.queue, suspects, picture.suspects)
-        width, counts = np.int32(picture.width), np.diff(picture.starts).tolist()
+        frame = np.int32(picture.width), np.int32(words), depths
         with lock:
-            for colour in np.flatnonzero(counts).tolist():
-                rows = np.int32(picture.starts[colour]), np.int32(counts[colour])
-                for phase in (DRAW_FIRST, DRAW_OWNER, DRAW_SECOND, ERASE):
-                    if phase == ERASE:
-                        device.launch(
-                            acquit,
-                            len(picture.prints),
-                            prints,
-                            triangles,
-                            np.int32(len(picture.prints)),
-                            np.int32(colour),
-                            width,
-                            depths,
-                            suspects,
-                        )
-                    device.launch(
-                        draw, counts[colour], prints, *rows, np.int32(phase), width, depths
-                    )
+            for first in range(0, colours, layers):
+                drawn = min(layers, colours - first)
+                begin, end = picture.starts[[first, first + drawn]].tolist()
+                if begin == end:
+                    continue
+                device.cl.enqueue_fill_buffer(
+                    device.queue, depths, np.int32(EMPTY), 0, 4 * words * drawn
+                )
+                for phase in (DRAW_FIRST, DRAW_OWNER, DRAW_SECOND):
+                    rows = map(np.int32, (begin, end, phase))
+                    device.launch(draw, end - begin, prints, placed, *rows, *frame)
+                batch = map(np.int32, (count, first, drawn))
+                device.launch(acquit, count, prints, triangles, *batch, *frame, suspects)
         device.cl.enqueue_copy(device.queue, picture.suspects, suspects)
 
 
@@ -199,10 +201,10 @@ def acquit(mover: Mover, sieve: Sieve, separation: float, device: Device | None)
             starts,
             width,
         )
-        buffer = np.full(width * height * 2 * SIDE, EMPTY, np.int32)
+        words = width * height * 2 * SIDE
         if device is None:
-            _on_cpu(picture, buffer)
+            _on_cpu(picture, np.full(words, EMPTY, np.int32))
         else:
-            _on_device(picture, buffer, device)
+            _on_device(picture, words, device)
         present = np.bitwise_or.reduce(np.uint32(1) << sieve.colours[chosen])
         sieve.suspects[chosen] = picture.suspects & present

@@ -107,6 +107,11 @@ def run_parts(do_part: Callable[[int], Result], parts: int, large: bool = True) 
     return job.results()
 
 
+def even_spans(count: int, spans: int) -> list[tuple[int, int]]:
+    """The beginning and the end of each of `spans` even parts of `range(count)`."""
+    return list(pairwise(count * span // spans for span in range(spans + 1)))
+
+
 def run_spans(
     do_span: Callable[[int, int], Result], count: int, least: int, most_spans: int = 16
 ) -> list[Result]:
@@ -114,6 +119,5 @@ def run_spans(
 
     Fewer than twice `least` make one span, which the caller runs alone.
     """
-    spans = max(1, min(count // least, most_spans))
-    edges = list(pairwise(count * span // spans for span in range(spans + 1)))
-    return run_parts(lambda span: do_span(*edges[span]), spans)
+    spans = even_spans(count, max(1, min(count // least, most_spans)))
+    return run_parts(lambda part: do_span(*spans[part]), len(spans))
