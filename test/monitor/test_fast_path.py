@@ -68,6 +68,25 @@ def test_no_jump_from_free_space_into_contact_is_answered_with_no_force(tmp_path
         assert sample is None if gap > 0.001 else sample.wrench.force[0] == approx(-0.15, rel=0.03)
 
 
+@pytest.mark.parametrize("speed", [0.02, 0.08])
+@pytest.mark.parametrize("slow_distance", [0.0, 0.02])
+def test_a_tap_from_afar_stays_in_the_prepared_range(tmp_path, slow_distance, speed):
+    """Cycles begin every 24 ms, and take as long. Far out, the arm is five times as quick."""
+    bench = FastBench(tmp_path, organ={"stop_distance": 0.0, "slow_distance": slow_distance})
+    gaps = [0.06]
+    while gaps[-1] > -0.002:
+        gaps.append(gaps[-1] - 0.004 * speed * np.interp(gaps[-1], (0.005, 0.04), (1, 5)))
+    ready = None
+    bench.joints(-0.004, slide=HAND_GAP - 2 * gaps[0] + gaps[1])
+    for tick, gap in enumerate(gaps):
+        if tick % 6 == 0:
+            bench.mesh(0.004 * tick)
+            bench.run(0.004 * tick, slide=HAND_GAP - gap)
+            bench.outlook, ready = ready or bench.outlook, bench.outlook
+        force = bench.sample(0.004 * tick, slide=HAND_GAP - gap).wrench.force
+        assert force[0] == approx(500 * min(gap, 0), abs=0.03)
+
+
 def test_nothing_is_answered_from_an_old_cycle_or_a_structure_gone_stale(tmp_path):
     bench = pressed(tmp_path, organ={"timeout": 0.1})
     assert bench.answer(0.09, slide=PRESSED) and not bench.answer(0.11, slide=PRESSED)

@@ -19,7 +19,8 @@ from proximity_monitor.demo.staging import START_UP_LIMIT, Staging, staging
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import Floats
 from proximity_monitor.ros.launcher import why_no_ros
-from proximity_monitor.ros.priority import EXPRESS, hurry, threads_of
+from proximity_monitor.ros.priority import EXPRESS
+from proximity_monitor.ros.scheduler import set_priority, threads_of
 
 if TYPE_CHECKING:
     from proximity_monitor.ros.stopwatch import Stopwatch
@@ -64,7 +65,7 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
                 theirs["two relays"] += loop.latencies(loop.run(seconds / 2)).tolist()
                 if watch.has_priority:
                     for thread in (t for each in relays for t in threads_of(each.pid)):
-                        hurry(thread, EXPRESS)
+                        set_priority(thread, EXPRESS)
                     theirs[_HURRIED] += loop.latencies(loop.run(seconds / 2)).tolist()
 
         relay()

@@ -17,7 +17,7 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.outlook import Outlook, expiry
 from proximity_monitor.monitor.reactions import BodyForces, ContactModel
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.monitor.source import AT_REST, Body, Source, corners, top_speed
+from proximity_monitor.monitor.source import AT_REST, Body, Source, corners
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.tissues import Tissues
 from proximity_monitor.penalty import PenaltyLaw
@@ -26,7 +26,9 @@ from proximity_monitor.results import Floats, PenaltyWrench
 _LEAST_REACH, _MOST_REACH = 0.001, 0.004
 """Metres for which a contact is prepared. The more, the longer each pose's step takes."""
 _FORESIGHT = 0.05
-"""Seconds of a body's motion that the reach should cover: two slow cycles."""
+"""Seconds of a body's motion that its room should cover: two slow cycles."""
+_FARTHEST_AHEAD = 0.05
+"""Metres of that motion, at most."""
 _MODEL_LIFE = 0.05
 """Seconds for which a device may go on with a plane, or three cycles if longer."""
 
@@ -201,11 +203,13 @@ class HapticCycle(Cycle):
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         pairs, statistics.device = self._anatomy, self._device
-        reach, self._felt, self._clear_by = self._reach(), {}, np.empty(0)
+        ahead = self._ahead()
+        reach, self._felt, self._clear_by = self._reach(ahead), {}, np.empty(0)
         depths = self._tissues.depths([body.name for body in self._structures])
         if not pairs.names:
             return []
-        within = np.maximum(pairs.within(drifts), self._margins + _MOST_REACH)
+        room = _MOST_REACH + np.array([ahead[pair.a] for pair in pairs.pairs])
+        within = np.maximum(pairs.within(drifts), self._margins + room)
         self._clear_by = within - self._margins
         moving = [body for body in self._structures if body.rate is not AT_REST]
         velocities = {body.name: body.vertex_velocities for body in self._structures}
@@ -225,14 +229,23 @@ class HapticCycle(Cycle):
         contacts.sort(key=lambda contact: contact.closest.distance)
         return [self._feel(contact) for contact in contacts]
 
-    def _reach(self) -> float:
-        """By the speed of the bodies that were near to a force in the last cycle."""
-        speeds = [
-            top_speed(body.rate, self._boxes[body])
+    def _ahead(self) -> dict[Body, float]:
+        """How far each link and tool may go while this cycle's result is in use."""
+        rates = np.array([body.rate for body in self._boxes]).reshape(-1, 4, 4)
+        velocities = rates @ np.array([*self._boxes.values()]).reshape(-1, 4, 8)
+        speeds = np.sqrt(np.square(velocities).sum(axis=1).max(axis=1))
+        distances = np.fmin(_FORESIGHT * speeds, _FARTHEST_AHEAD).tolist()
+        return dict(zip(self._boxes, distances, strict=True))
+
+    def _reach(self, ahead: dict[Body, float]) -> float:
+        """By the speed of the bodies that may have come near to a force since the last cycle."""
+        near = [
+            ahead[body]
             for body, contact, _ in self._felt.values()
-            if body in self._boxes and contact.closest.distance - contact.law.margin < _MOST_REACH
+            if body in ahead
+            and contact.closest.distance - contact.law.margin < _MOST_REACH + ahead[body]
         ]
-        return min(_LEAST_REACH + _FORESIGHT * max(speeds, default=0.0), _MOST_REACH)
+        return min(_LEAST_REACH + max(near, default=0.0), _MOST_REACH)
 
     def _feel(self, contact: PreparedContact) -> Found:
         near = contact.closest

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from rclpy.impl.implementation_singleton import rclpy_implementation as rcl
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.type_support import check_is_valid_msg_type
 
 from proximity_monitor.ros.priority import Priority, Rank
+from proximity_monitor.ros.reading import Mailbox
 
 _WHILE_WAITING, _WHILE_WORKING = 3e-5, 4e-4
 """Seconds for which a thread may keep the interpreter from another. The default is 5 ms. This
@@ -32,6 +32,21 @@ class Tap(NamedTuple):
     """Whether to leave them serialised."""
 
 
+class _Inlet(Mailbox):
+    def __init__(self, node: Node, tap: Tap) -> None:
+        super().__init__(node, tap.message_type, tap.topic, tap.profile)
+        self.tap, self.handle, self.pointer = tap, self._handle, self._handle.pointer
+
+    def deliver(self) -> None:
+        take, kind, raw = self.handle.take_message, self._type, self.tap.raw
+        messages: list[Any] = []
+        # Bounded, so that a flood on one topic cannot keep the others from being read.
+        while len(messages) < self._depth and (taken := take(kind, raw)) is not None:
+            messages.append(taken[0])
+        if messages:
+            self.tap.deliver(messages)
+
+
 class Express:
     """Calls `after()` whenever it has delivered what there was, and at least every 20 ms.
 
@@ -49,13 +64,7 @@ class Express:
         rank: Rank | None = None,
     ) -> None:
         self._context, self._on_failure, self._after = node.context, on_failure, after
-        self._taps: list[tuple[Any, int, Tap, int]] = []
-        for tap in taps:
-            check_is_valid_msg_type(tap.message_type)
-            profile = tap.profile.get_c_qos_profile()
-            with node.handle:
-                handle = rcl.Subscription(node.handle, tap.message_type, tap.topic, profile)
-            self._taps.append((handle, handle.pointer, tap, tap.profile.depth))
+        self._inlets = [_Inlet(node, tap) for tap in taps]
         with self._context.handle:
             self._waits = rcl.WaitSet(len(taps), 0, 0, 0, 0, 0, self._context.handle)
         self.priority = Priority(rank)
@@ -69,8 +78,8 @@ class Express:
             self._running, self._closed = False, True
             self._thread.join()
             self._waits.destroy_when_not_in_use()
-            for handle, *_ in self._taps:
-                handle.destroy_when_not_in_use()
+            for inlet in self._inlets:
+                inlet.destroy()
 
     def _run(self) -> None:
         try:
@@ -83,8 +92,8 @@ class Express:
     def _serve(self) -> None:
         waits = self._waits
         waits.clear_entities()
-        for handle, *_ in self._taps:
-            waits.add_subscription(handle)
+        for inlet in self._inlets:
+            waits.add_subscription(inlet.handle)
         switch, working = sys.setswitchinterval, _WHILE_WORKING
         if self.priority.overloaded:
             working = _WHILE_WAITING
@@ -94,13 +103,12 @@ class Express:
         if not (ready := waits.get_ready_entities("subscription")) and not self._context.ok():
             self._running = False
             return
-        for handle, pointer, tap, most in self._taps:
-            if pointer in ready:
+        for inlet in self._inlets:
+            if inlet.pointer in ready:
                 try:
-                    if messages := waiting(handle, tap.message_type, most, tap.raw):
-                        tap.deliver(messages)
+                    inlet.deliver()
                 except Exception:
-                    self._on_failure(tap.topic)
+                    self._on_failure(inlet.tap.topic)
         try:
             self._after()
         except Exception:
@@ -110,14 +118,6 @@ class Express:
 def share_interpreter() -> None:
     """For the rest of this delivery, as while waiting: ahead of work that gives it up."""
     sys.setswitchinterval(_WHILE_WAITING)
-
-
-def waiting(handle: Any, message_type: Any, most: int, raw: bool) -> list[Any]:
-    """What has arrived on a subscription. `most` keeps a flood from holding up all else."""
-    messages: list[Any] = []
-    while len(messages) < most and (taken := handle.take_message(message_type, raw)) is not None:
-        messages.append(taken[0])
-    return messages
 
 
 def bare_clock(node: Node) -> Callable[[], int]:

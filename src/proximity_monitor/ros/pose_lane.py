@@ -75,7 +75,9 @@ class PoseLane(Subscriptions):
         self._sign, self._alive_until, self._next_beat = Header(), 0.0, 0.0
         self._has_news, self._room_used = True, 0.0
         self._wrenches, self._stance = wrenches, Stance(inputs)
-        self._joints: deque[tuple[Kind | None, str, JointMessage]] = deque(maxlen=_MOST_HANDED_OVER)
+        self._joint_messages: deque[tuple[Kind | None, str, JointMessage]] = deque(
+            maxlen=_MOST_HANDED_OVER
+        )
         self._transforms: deque[Any] = deque(maxlen=_MOST_HANDED_OVER)
         (self._tf,) = (route for route in routes(inputs) if route.channel is Channel.TF)
         self._sending = Lock()
@@ -127,7 +129,7 @@ class PoseLane(Subscriptions):
         super().drain()
         self._has_news = False
         self._drained = self._newest.copy()
-        transforms, joints = _emptied(self._transforms), _emptied(self._joints)
+        transforms, joints = _emptied(self._transforms), _emptied(self._joint_messages)
         now, inputs = self.now(), self._inputs
         for message in transforms:
             super()._deliver(self._tf, message)
@@ -197,7 +199,7 @@ class PoseLane(Subscriptions):
             self._catch_up()
             now = self._clock()
             kind, robots = self._stance.take_joints(topic, message, now)
-            self._joints.append((kind, topic, message))
+            self._joint_messages.append((kind, topic, message))
             self._note(now, dict.fromkeys(robots, message[0]), number >= unanswered)
 
     def _take_transforms(self, route: Route, messages: list[Any]) -> None:

@@ -13,6 +13,8 @@ from proximity_monitor.ros.launcher import BAD_INPUT, PARENT_VARIABLE, why_no_ro
 
 _POLL = 0.1
 """Seconds between looks at whether to stop."""
+_SELDOM = 200_000
+"""New objects between two collections of garbage, during a start."""
 
 
 class Runnable(Protocol):
@@ -75,10 +77,14 @@ def run_node(make: Callable[[], Runnable], args: Sequence[str] | None) -> int:
         gc.disable()
         node = stop.node = make()
         gc.freeze()
+        usual = gc.get_threshold()
+        # Nor does loading kernels. But compiling them leaves too much to do without.
+        gc.set_threshold(_SELDOM)
         gc.enable()
         try:
             if not (stop.wanted or node.start()):
                 return BAD_INPUT
+            gc.set_threshold(*usual)
             spin_until(node, lambda: stop.wanted)
             return 0
         finally:

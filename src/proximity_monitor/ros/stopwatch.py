@@ -13,9 +13,10 @@ from std_msgs.msg import Bool
 
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.msg import PenaltyWrenchArray
-from proximity_monitor.ros.express import Express, Tap, waiting
+from proximity_monitor.ros.express import Express, Tap
 from proximity_monitor.ros.peer import Peer
 from proximity_monitor.ros.priority import Rank
+from proximity_monitor.ros.reading import Mailbox
 from proximity_monitor.wire import topics
 from proximity_monitor.wire.stamps import fill_time
 
@@ -38,10 +39,7 @@ class Stopwatch(Peer):
         self.failures: list[str] = []
         self._message = JointState(name=list(joint_names))
         self._enable = self._node.create_publisher(Bool, ENABLE, 10)
-        # Wrenches are only counted, so they wake nothing. No executor runs here.
-        self._wrenches = self._node.create_subscription(
-            PenaltyWrenchArray, topics.WRENCHES, lambda _: None, _DEEP
-        )
+        self._wrenches = Mailbox(self._node, PenaltyWrenchArray, topics.WRENCHES, _DEEP)
         taps = [Tap(WrenchStamped, FORCE, _DEEP, self._hear_forces, raw=True)]
         self._express = Express(self._node, taps, self.failures.append, rank=Rank.DRIVER)
 
@@ -54,7 +52,7 @@ class Stopwatch(Peer):
     @property
     def has_priority(self) -> bool:
         """Whether it runs ahead of ordinary work, as a controller does. The nodes then do too."""
-        return self._express.priority.is_permitted
+        return self._express.priority.is_real_time
 
     def send(self, positions: "array[float]") -> int:
         """Publish one pose, and return its stamp."""
@@ -65,7 +63,7 @@ class Stopwatch(Peer):
 
     def count_wrenches(self) -> None:
         """Renew `answered`. Deserialising a message would take longer than making it did."""
-        for data in waiting(self._wrenches.handle, PenaltyWrenchArray, _DEEP.depth, raw=True):
+        for data in self._wrenches.take():
             (frame_length,) = struct.unpack_from("=I", data, 12)
             self.answered.add(_time_at(data, 16 + frame_length + -frame_length % 4))
 
@@ -76,6 +74,7 @@ class Stopwatch(Peer):
     def close(self) -> None:
         """Leave the ROS graph."""
         self._express.close()
+        self._wrenches.destroy()
         super().close()
 
     def _hear_forces(self, messages: list[bytes]) -> None:
