@@ -13,14 +13,10 @@ from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
-from proximity_monitor.monitor.reports import (
-    Report,
-    SelfReport,
-    SourceState,
-    SweepReport,
-)
+from proximity_monitor.monitor.reports import Report, SelfReport, SourceState
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
 from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.monitor.velocities import load_velocities
 from proximity_monitor.results import Floats
 from proximity_monitor.scene import Scene
 
@@ -44,6 +40,7 @@ class Cycle(ABC):
 
     def prepare(self, progress: Callable[[str], None] = lambda _: None) -> None:
         """Do the slow work on the bodies that are known from the start, ahead of any cycle."""
+        load_velocities()
         for source in self.inputs.sources:
             self._hold(source)
 
@@ -63,19 +60,15 @@ class Cycle(ABC):
             account(found, self._settings.horizon),
             self._within_structures(statistics),
         )
-        sweep = self._sweep(now, statistics)
         statistics.reported_pairs = len(pairs)
         statistics.seconds = time.perf_counter() - started
         reports = [source.report for source in sources]
         frame, thresholds = self._settings.world_frame, self.inputs.thresholds
-        return Report(now, frame, reports, pairs, structures, statistics, sweep, [], thresholds)
+        return Report(now, frame, reports, pairs, structures, statistics, thresholds=thresholds)
 
     @abstractmethod
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         """The pairs to report, nearest first, given how far each source may have drifted."""
-
-    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
-        return None
 
     def _within_structures(self, statistics: CycleStatistics) -> list[SelfReport]:
         return []

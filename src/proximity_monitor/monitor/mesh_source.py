@@ -20,9 +20,11 @@ from proximity_monitor.monitor.source import (
     check_age,
     corners,
     top_speed,
+    writable,
 )
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.stream import FARTHEST, MeshStream, Sample
+from proximity_monitor.monitor.velocities import vertex_velocities
 from proximity_monitor.results import Floats
 
 
@@ -170,7 +172,7 @@ class StructureSource(MeshSource):
         self._applied: Sample | None = None
         self._deforming_speed = 0.0
         self._box: Floats | None = None
-        self._unused: NDArray[np.intp] = np.empty(0, np.intp)
+        self._used: NDArray[np.bool_] = np.empty(0, bool)
         self._scan: tuple[Sample, Floats] | None = None
         self._scan_pose: Floats = IDENTITY
         if settings.cloud_topic is not None:
@@ -257,9 +259,7 @@ class StructureSource(MeshSource):
             self.bodies, last = [Body(self.name, self, mesh, vertices, rigid=False)], None
         body = self.bodies[0]
         if last is None or body.mesh is not mesh:
-            self._unused = np.flatnonzero(
-                np.bincount(mesh.triangles.ravel(), minlength=len(vertices)) == 0
-            )
+            self._used = np.bincount(mesh.triangles.ravel(), minlength=len(vertices)) > 0
             last = None
         earlier, previous = body.vertices, self.stream.previous
         body.mesh, body.vertices = mesh, vertices
@@ -271,15 +271,14 @@ class StructureSource(MeshSource):
         if last is None or sample.stamp < last.stamp:
             body.vertex_velocities, self._deforming_speed = None, 0.0
         elif sample.stamp > last.stamp:
-            velocities = vertices - earlier
-            velocities *= SECOND / (sample.stamp - last.stamp)
-            velocities[self._unused] = 0.0
+            velocities, self._deforming_speed = vertex_velocities(
+                writable(earlier),
+                writable(vertices),
+                SECOND / (sample.stamp - last.stamp),
+                self._used,
+            )
             body.vertex_velocities = velocities
-            self._deforming_speed = float(np.square(velocities).dot(_ONES).max()) ** 0.5
             # Stamps a nanosecond apart can give any speed. This one already leaves no clearance.
             if self._deforming_speed > FARTHEST:
                 velocities *= FARTHEST / self._deforming_speed
                 self._deforming_speed = FARTHEST
-
-
-_ONES = np.ones(3)

@@ -14,8 +14,8 @@ from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.folds import Folds
 from proximity_monitor.monitor.gaps import Gaps
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.pairing import PairList, RigidPairing
-from proximity_monitor.monitor.reports import PairKind, Report, SelfReport, SweepReport
+from proximity_monitor.monitor.pairing import Pair, PairList, RigidPairing
+from proximity_monitor.monitor.reports import PairKind, Report, SelfReport
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.statistics import CycleStatistics
 from proximity_monitor.monitor.sweeper import Sweeper
@@ -32,7 +32,8 @@ class ProximityCycle(Cycle):
     One that is `live` cuts its sweep short rather than fall ever further behind.
     """
 
-    def __init__(self, inputs: Inputs, live: bool = False) -> None:
+    def __init__(self, inputs: Inputs, live: bool = False, sweeper: Sweeper | None = None) -> None:
+        """It tells `sweeper` of its pairs, and uses that in place of one of its own."""
         super().__init__(inputs)
         self._pairing = RigidPairing()
         self._rigid = PairList([], [])
@@ -40,7 +41,7 @@ class ProximityCycle(Cycle):
         self._rigid_paired_by: Settings | None = None
         self._folds = Folds(self.scene)
         self._commanded, self._gaps = Arms(inputs), Gaps([])
-        self._sweeper = Sweeper(inputs, live) if inputs.settings.continuous else None
+        self._sweeper = (sweeper or Sweeper(inputs, live)) if inputs.settings.continuous else None
         self._near: list[Found] = []
         self._floors = np.empty(0)
         """By pair, anatomy's first: a lower bound on its distance, unless it is in `_near`."""
@@ -52,8 +53,21 @@ class ProximityCycle(Cycle):
         for robot in self.inputs.robots.values():
             self._pairing.study(robot)
 
+    @property
+    def pairs(self) -> list[Pair]:
+        """All that the last cycle considered, anatomy's first."""
+        return self._anatomy.pairs + self._rigid.pairs
+
     def run(self, now: int) -> Report:
-        """It also has what `safety_node` needs of the robots."""
+        """`measure`, and then sweep the motion since the last cycle."""
+        report = self.measure(now)
+        if self._sweeper is not None:
+            report.sweep = self._sweeper.sweep(now, self._floors, self._near, report.statistics)
+            report.statistics.seconds += report.statistics.sweep_seconds
+        return report
+
+    def measure(self, now: int) -> Report:
+        """A cycle with no sweep. It also has what `safety_node` needs of the robots."""
         report = super().run(now)
         drifts = np.array([self._drift(source) for source in self.inputs.sources])
         report.arms = self._commanded.reports(self._rigid_bodies, now)
@@ -69,7 +83,7 @@ class ProximityCycle(Cycle):
             self._gaps = Gaps(self._rigid.pairs)
             self._rigid_bodies, self._rigid_paired_by = rigid, self._settings
         if self._sweeper is not None:
-            self._sweeper.watch(bodies, self._anatomy.pairs + self._rigid.pairs)
+            self._sweeper.watch(bodies, self.pairs)
 
     def propose(
         self,
@@ -79,13 +93,7 @@ class ProximityCycle(Cycle):
         positions: Sequence[Sequence[float]],
     ) -> Proposal:
         """A trajectory to `check` against the last cycle's scene. `times` are in nanoseconds."""
-        pairs = self._anatomy.pairs + self._rigid.pairs
-        return Proposal(self.inputs, pairs, robot, names, times, positions)
-
-    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
-        if self._sweeper is None:
-            return None
-        return self._sweeper.sweep(now, self._floors, self._near, statistics)
+        return Proposal(self.inputs, self.pairs, robot, names, times, positions)
 
     def _query(self, drifts: Floats, statistics: CycleStatistics) -> list[Found]:
         found = self._distances(self._anatomy, drifts, statistics)

@@ -76,6 +76,11 @@ def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
     return np.array([(a, b, c, 1.0) for a in x for b in y for c in z]).T
 
 
+def writable(vertices: Floats) -> Floats:
+    """A mesh's own are read-only, for which a kernel would be compiled again."""
+    return vertices if vertices.flags.writeable else vertices.copy()
+
+
 def top_speed(rates: Floats, boxes: Floats) -> float:
     """The speed of the fastest corner, for one body's rate and box or for stacks of them."""
     velocities = rates @ boxes

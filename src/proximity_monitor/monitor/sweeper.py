@@ -44,6 +44,8 @@ class _Group:
     pairs: list[Pair]
     rows: Ints
     """Of each pair, among all."""
+    stops: Floats
+    """By pair, the distance that is a breach. One that is not guarded has none."""
     course: Course | None = None
     confirmed: int = 0
     previewed: int = 0
@@ -56,12 +58,6 @@ class _Group:
         return [(pair.a, pair.b) for pair in self.pairs]
 
     @cached_property
-    def stops(self) -> Floats:
-        """By pair, the distance that is a breach. One that is not guarded has none."""
-        stops = [pair.rule.stop_distance + pair.uncertainty for pair in self.pairs]
-        return np.where([pair.rule.guard for pair in self.pairs], stops, -math.inf)
-
-    @cached_property
     def edges(self) -> Floats:
         """By pair, the greatest distance at which there is anything to report."""
         return np.maximum(self.stops, 0.0)
@@ -71,8 +67,9 @@ class Sweeper:
     """One that is `live` bounds each cycle's work. Otherwise a slow cycle would leave the next more
     motion to sweep, which would make that slower still."""
 
-    def __init__(self, inputs: Inputs, live: bool) -> None:
-        self._live = live
+    def __init__(self, inputs: Inputs, live: bool, certain: bool = False) -> None:
+        """If `certain`, a breach is of the `stop_distance` itself, with no uncertainty added."""
+        self._live, self._certain = live, certain
         self._inputs, self._history = inputs, History(inputs)
         self._stage = Stage(inputs.settings.culling, inputs.settings.device, _MOST_SPANS)
         self._groups: dict[tuple[Source, Source], _Group] = {}
@@ -89,9 +86,10 @@ class Sweeper:
             by_movers.setdefault((mover_of(pair.a), mover_of(pair.b)), []).append(row)
         old, self._groups, self._places = self._groups, {}, {}
         for key, rows in by_movers.items():
-            group = _Group([pairs[row] for row in rows], np.array(rows))
+            own = [pairs[row] for row in rows]
+            group = _Group(own, np.array(rows), np.array([*map(self._stop, own)]))
             if key in old and old[key].bodies == group.bodies:
-                group = replace(old[key], pairs=group.pairs, rows=group.rows)
+                group = replace(old[key], pairs=own, rows=group.rows, stops=group.stops)
             self._groups[key] = group
             for within, (row, pair) in enumerate(zip(rows, group.pairs, strict=True)):
                 self._places[pair.a.name, pair.b.name] = row, group, within
@@ -132,6 +130,10 @@ class Sweeper:
         for reports in (impacts, self._breaches):
             reports.sort(key=lambda each: each.stamp)
         return SweepReport(swept_from, confirmed, impacts, history.restarts, self._breaches)
+
+    def _stop(self, pair: Pair) -> float:
+        uncertainty = 0.0 if self._certain else pair.uncertainty
+        return pair.rule.stop_distance + uncertainty if pair.rule.guard else -math.inf
 
     def _course(self, key: tuple[Source, Source], group: _Group) -> Course:
         of_a, of_b = (self._history.poses[source] for source in key)

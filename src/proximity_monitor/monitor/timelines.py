@@ -13,7 +13,7 @@ import numpy as np
 
 from proximity_monitor.ccd.sweep import farthest_move, poses_between, travels
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.monitor.source import Body, corners
+from proximity_monitor.monitor.source import Body, corners, writable
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Floats
 from proximity_monitor.robot.kinematics import Robot
@@ -199,9 +199,7 @@ class ShapeLine(Line[Form]):
     def add(self, stamp: int, sample: Form, joined: bool = True) -> None:
         last, travel = self.samples[-1], 0.0
         if last.mesh is sample.mesh:
-            travel = farthest_move(
-                *(np.require(s.vertices, requirements="W") for s in (last, sample))
-            )
+            travel = farthest_move(writable(last.vertices), writable(sample.vertices))
         self._append(stamp, sample, np.array([travel]), self._none, joined)
 
     def at(self, stamp: int) -> Form:

@@ -1,6 +1,5 @@
 """Decides at which samples a full cycle must run, and which zone each structure is in."""
 
-import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -13,7 +12,8 @@ from proximity_monitor.monitor.source import Source
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.replay.survey import Survey
 from proximity_monitor.results import Floats
-from proximity_monitor.safety.state import Level, State
+from proximity_monitor.safety.standing import Nearness, Standing
+from proximity_monitor.safety.state import State
 
 HEARTBEAT = SECOND // 20
 _MOST_OVERLAPS = 10
@@ -78,8 +78,7 @@ class Pacer:
         self._apart = self._a != self._b
         spent = np.array([source.uncertainty for source in sources])
         self._budgeted = self._edges[Zones.STOP :] + spent[self._a] + spent[self._b]
-        self._holds: dict[tuple[str, Level], tuple[float, bool]] = {}
-        """By robot and level: when it was last surely deserved, and whether all was clear of it."""
+        self._standings = {mover: Standing() for mover in movers}
         self._guarded = np.array([pair.rule.guard for pair in pairs], bool)
         self.is_roomy = False
         """Whether all that a sweep could find is so far off that it can wait."""
@@ -140,31 +139,13 @@ class Pacer:
         inner = self._budgeted + drift * self._apart
         edges = np.concatenate([inner, outer, outer + safety.hysteresis])
         found = self._survey.any_within(edges, self._of_mover).T.tolist()
+        now = self._survey.instant.stamp
+        blind = any(source.guard and not source.report.known for source in self._sources)
         stand = [
-            self._stands(mover, states[mover], safety, *within)
+            self._standings[mover].stands(states[mover], Nearness(*within), safety, now, blind)
             for mover, within in zip(self._movers, found, strict=True)
         ]
         return all(stand)
-
-    def _stands(self, mover: str, state: State, safety: SafetySettings, *within: bool) -> bool:
-        stops, slows, may_stop, may_slow, lingers_stop, lingers_slow = within
-        now, held = self._survey.instant.stamp, {}
-        for level, deserved, lingers in (
-            (Level.STOP, stops, lingers_stop),
-            (Level.SLOW, slows, lingers_slow),
-        ):
-            # A hold runs out by itself, once one cycle has seen every pair clear of the hysteresis.
-            since, was_clear = self._holds.get((mover, level), (-math.inf, False))
-            since = now if deserved else since
-            self._holds[mover, level] = since, not lingers
-            held[level] = was_clear and not lingers and now - since <= safety.hold * SECOND
-        if state.level is Level.UNKNOWN:
-            return any(source.guard and not source.report.known for source in self._sources)
-        if state.level is Level.STOP:
-            return stops or state.latched or (held[Level.STOP] and slows)
-        if state.level is Level.SLOW:
-            return not may_stop and (slows or held[Level.SLOW])
-        return not may_slow
 
 
 def subject_of(kind: PairKind, owner_a: str, owner_b: str) -> str:

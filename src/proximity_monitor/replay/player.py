@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -14,14 +14,13 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.proximity import ProximityCycle
 from proximity_monitor.monitor.reports import PairKind, Report, SweepReport
-from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.statistics import CycleStatistics
+from proximity_monitor.monitor.sweeper import Sweeper
 from proximity_monitor.replay.ledger import Ledger
 from proximity_monitor.replay.pacing import HEARTBEAT, Pacer, force_period, heartbeat
 from proximity_monitor.replay.sampling import Step
 from proximity_monitor.replay.survey import Gauge, Instant, Survey
-from proximity_monitor.results import Floats
 from proximity_monitor.safety.guard import Guard, Verdict
 from proximity_monitor.safety.state import Level, State
 
@@ -47,41 +46,6 @@ class Watcher(Protocol):
     def see(self, cycled: Cycled) -> None: ...
 
 
-class _Certain(Pair):
-    """The figures go by distance, so its breach is that of the `stop_distance` itself."""
-
-    @property
-    def uncertainty(self) -> float:
-        return 0.0
-
-
-class _Cycle(ProximityCycle):
-    """Its sweep can be made apart from it, on any lower bounds of the distances."""
-
-    def __init__(self, inputs: Inputs, sweeps_itself: bool) -> None:
-        super().__init__(inputs)
-        self._sweeps_itself = sweeps_itself
-
-    def sweep(self, now: int, floors: Floats) -> SweepReport | None:
-        if self._sweeper is None:
-            return None
-        return self._sweeper.sweep(now, floors, (), CycleStatistics())
-
-    def _pair_up(self, bodies: list[Body]) -> None:
-        super()._pair_up(bodies)
-        if self._sweeper is not None:
-            certain = [_Certain(*(getattr(p, key.name) for key in fields(p))) for p in self.pairs]
-            self._sweeper.watch(bodies, certain)
-
-    def _sweep(self, now: int, statistics: CycleStatistics) -> SweepReport | None:
-        return super()._sweep(now, statistics) if self._sweeps_itself else None
-
-    @property
-    def pairs(self) -> list[Pair]:
-        """All that the last cycle considered."""
-        return self._anatomy.pairs + self._rigid.pairs
-
-
 class Player:
     """With `every_cycle`, both nodes' cycles run at every sample, needed or not."""
 
@@ -96,7 +60,10 @@ class Player:
         """The time of the first sample at which no robot was UNKNOWN."""
         self.gauge = Gauge(inputs.settings)
         self._inputs, self._ledger, self._every_cycle = inputs, ledger, every_cycle
-        self._cycle, self._guard = _Cycle(inputs, every_cycle), Guard(inputs.settings)
+        # The figures go by distance, and not by clearance.
+        self._sweeper = Sweeper(inputs, live=False, certain=True)
+        self._cycle = ProximityCycle(inputs, sweeper=self._sweeper)
+        self._guard = Guard(inputs.settings)
         self._cycle.prepare()
         self._survey, self._pacer = self._surveyed([])
         self._last: Cycled | None = None
@@ -161,7 +128,9 @@ class Player:
     def _sweep(self) -> SweepReport | None:
         """More often than cycles may run, since a long stretch of motion is slow to search."""
         self._swept = self._ledger.time
-        return self._cycle.sweep(self._ledger.stamp, self._pacer.floors())
+        if not self._inputs.settings.continuous:
+            return None
+        return self._sweeper.sweep(self._ledger.stamp, self._pacer.floors(), (), CycleStatistics())
 
     def _end_lap(self) -> None:
         """The sweep has yet to see the motion since the last cycle."""
@@ -176,7 +145,7 @@ class Player:
 
     def _run_cycle(self, anew: bool = False, sweep: SweepReport | None = None) -> None:
         ledger, settings = self._ledger, self._inputs.settings
-        report = self._cycle.run(ledger.stamp)
+        report = (self._cycle.run if self._every_cycle else self._cycle.measure)(ledger.stamp)
         if anew:
             self._survey.finish()
             self._survey, self._pacer = self._surveyed(self._cycle.pairs)
