@@ -61,7 +61,7 @@ class Subscriptions:
         self.now = NodeTime(node)
         self._inputs = inputs
         self._subscriptions: list[Any] = []
-        self._joints: list[tuple[Route, Mailbox, JointReader]] = []
+        self._mailboxes: list[tuple[Route, Mailbox, JointReader]] = []
         """These may come at 1 kHz, and are of no use before the next cycle."""
         self._routed: set[tuple[str, Channel]] = set()
         self.extend()
@@ -74,7 +74,7 @@ class Subscriptions:
                 continue
             if route.channel is Channel.JOINTS:
                 mailbox = Mailbox(self._node, message_type, route.topic, profile)
-                self._joints.append((route, mailbox, JointReader()))
+                self._mailboxes.append((route, mailbox, JointReader()))
                 continue
             callback = partial(self._deliver, route)
             self._subscriptions.append(
@@ -90,7 +90,7 @@ class Subscriptions:
         """
         for subscription in self._subscriptions:
             read_all(subscription)
-        for route, mailbox, reader in self._joints:
+        for route, mailbox, reader in self._mailboxes:
             for data in mailbox.take():
                 self._deliver(route, reader.read(data) or deserialize_message(data, JointState))
 
@@ -98,8 +98,8 @@ class Subscriptions:
         """Unsubscribe."""
         while self._subscriptions:
             self._node.destroy_subscription(self._subscriptions.pop())
-        while self._joints:
-            self._joints.pop()[1].destroy()
+        while self._mailboxes:
+            self._mailboxes.pop()[1].destroy()
 
     def _deliver(self, route: Route, message: Any) -> None:
         try:
