@@ -8,7 +8,7 @@ from proximity_monitor.ccd.sweep import poses_between
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.penalty import PenaltyLaw
-from proximity_monitor.results import Kind
+from proximity_monitor.results import CULLINGS, Kind
 from proximity_monitor.scene import Scene
 
 _PAIR = ("tool", "tissue")
@@ -53,7 +53,9 @@ def warm_up_contacts() -> None:
 
 @cache
 def warm_up_self_proximity(culling: str, device: str) -> None:
-    _scene()[0].self_proximity("tissue", culling=culling, device=device)
+    # `auto` chooses by the mesh.
+    for way in CULLINGS if culling == "auto" else (culling,):
+        _scene()[0].self_proximity("tissue", culling=way, device=device)
 
 
 @cache

@@ -27,7 +27,11 @@ from proximity_monitor.monitor.stamps import nanoseconds  # noqa: E402
 from proximity_monitor.results import Status  # noqa: E402
 from proximity_monitor.wire.incoming import routes  # noqa: E402
 from proximity_monitor.wire.outgoing import Encoder  # noqa: E402
-from proximity_monitor.wire.report_bytes import impacts_bytes, pairs_bytes  # noqa: E402
+from proximity_monitor.wire.report_bytes import (  # noqa: E402
+    impacts_bytes,
+    pairs_bytes,
+    wrenches_bytes,
+)
 
 
 def sent(message):
@@ -99,6 +103,8 @@ def test_every_field_of_a_report_reaches_its_message(tmp_path):
         assert_same(felt.wrench, pair.wrench)
         assert xyz(felt.point) == list(pair.wrench.point)
         assert (felt.area, felt.reliable) == (pair.wrench.area, pair.wrench.reliable)
+
+    assert deserialize_message(wrenches_bytes(report), type(wrenches)) == wrenches
 
     # The encoder reuses its messages, and must leave nothing behind in them.
     blind = sent(encoder.pairs(bench.cycle.run(at(9))))

@@ -1,4 +1,4 @@
-"""The two messages that `nbody_node` sends in every cycle, serialised straight from a `Report`.
+"""The messages that the nodes send in every cycle, serialised straight from a `Report`.
 
 They are those that `Encoder` fills. The fields follow the order of the files in `msg/`.
 """
@@ -19,13 +19,7 @@ from proximity_monitor.wire.cdr import Fields, Writer, text_list, texts
 def pairs_bytes(report: Report) -> bytes:
     """A `ProximityArray`."""
     out = _begun(report, report.valid)
-    out.count(report.sources)
-    for source in report.sources:
-        out.put(*texts(source.name))
-        out.put("?QB", (source.guard, source.revision, source.state))
-        out.put(*texts(source.reason, source.refusal))
-        out.stamp(source.stamp)
-        out.put("dd?", (source.age, source.speed, source.too_fast))
+    _sources(out, report)
     out.count(report.pairs)
     for pair in report.pairs:
         _pair(out, pair)
@@ -58,13 +52,39 @@ def impacts_bytes(report: Report) -> bytes:
     return out.finished()
 
 
-def _begun(report: Report, valid: bool) -> Writer:
+def wrenches_bytes(report: Report) -> bytes:
+    """A `PenaltyWrenchArray` with no pose's stamp, from the report of a `HapticCycle`."""
+    out = _begun(report, report.valid, pose_stamp=0)
+    _sources(out, report)
+    felt = [(pair, pair.wrench) for pair in report.pairs if pair.wrench is not None]
+    out.count(felt)
+    for pair, wrench in felt:
+        out.put(*texts(pair.near.body_a, pair.near.body_b))
+        _pair(out, pair)
+        out.put("9d", (*wrench.force.tolist(), *wrench.torque.tolist(), *wrench.point.tolist()))
+        out.put("d?", (wrench.area, wrench.reliable))
+    return out.finished()
+
+
+def _begun(report: Report, valid: bool, pose_stamp: int | None = None) -> Writer:
     out = Writer()
     out.stamp(report.stamp)
     out.put(*texts(report.frame))
+    if pose_stamp is not None:
+        out.stamp(pose_stamp)
     out.put("?", (valid,))
     out.put(*text_list(*report.unknown_sources))
     return out
+
+
+def _sources(out: Writer, report: Report) -> None:
+    out.count(report.sources)
+    for source in report.sources:
+        out.put(*texts(source.name))
+        out.put("?QB", (source.guard, source.revision, source.state))
+        out.put(*texts(source.reason, source.refusal))
+        out.stamp(source.stamp)
+        out.put("dd?", (source.age, source.speed, source.too_fast))
 
 
 def _who(out: Writer, bodies: Proximity | Impact, rule: PairRule) -> None:
