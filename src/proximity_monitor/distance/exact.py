@@ -49,6 +49,7 @@ from proximity_monitor.distance.sign import (
     may_nest,
     precision_of,
     signed,
+    surely_overlap,
 )
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
@@ -213,6 +214,8 @@ def _solve_pair(
         if not planted and (route < 0 or not (_is_simple(a) and _is_simple(b))):
             return False
         if route < 0:
+            if not outside and surely_overlap(a, b, a_to_b, precision.gap, scratch.stack):
+                surface = bound_only(precision.error)
             surface, route = (
                 search_trees(a, b, a_to_b, surface, precision.rounding, scratch, int64(0)),
                 BY_TREE,
@@ -239,7 +242,7 @@ def _solve_pair(
 @inline
 def _work_done(counts: Ints, a: Shape, b: Shape) -> int:
     """The counters as rough nanoseconds. A step of GJK scans the vertices of both bodies."""
-    tests = 40 * counts[BOX_TESTS] + 1000 * counts[TRIANGLE_TESTS] + 500 * counts[DEPTH_STEPS]
+    tests = 80 * counts[BOX_TESTS] + 1000 * counts[TRIANGLE_TESTS] + 3000 * counts[DEPTH_STEPS]
     return int64(tests + (200 + len(a.used) + len(b.used)) * counts[GJK_STEPS])
 
 

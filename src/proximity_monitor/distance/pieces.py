@@ -1,10 +1,10 @@
 """Bounds and cuts for the pieces of triangles that the depth search refines."""
 
 from proximity_monitor.compute.jit import inline, inner, int64
-from proximity_monitor.geometry.boxes import box_around, squared_gap
+from proximity_monitor.geometry.boxes import Box, box_around
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.tree import CHILD, END, START, box_at
+from proximity_monitor.geometry.tree import CHILD, END, START, squared_gap_to_box
 from proximity_monitor.geometry.triangles import (
     Triangle,
     area_normal,
@@ -71,6 +71,23 @@ def plane_sides(piece: Triangle, host: Triangle) -> Vec:
     return heights(piece, host[0], unit(area_normal(host)))
 
 
+@inline
+def cuts(piece: Triangle, host: Triangle, slack: float) -> bool:
+    """Whether `host` meets the piece, and has some of it on each side."""
+    return (
+        straddles(plane_sides(piece, host), slack) and closest_on_triangles(piece, host)[0] <= slack
+    )
+
+
+@inline
+def _may_meet(box: Box, t: Triangle, slack: float) -> bool:
+    for axis in (2, 1, 0):  # The box around a piece is thinnest along its last axis.
+        along, reach = heights(t, box.centre, box.axes[axis]), box.half[axis] + slack
+        if least(along) > reach or most(along) < -reach:
+            return False
+    return True
+
+
 @inner
 def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int:
     """A triangle that meets the piece and has some of it on each side, or -1 if there is none."""
@@ -79,7 +96,7 @@ def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if squared_gap(box, box_at(tree, node)) > slack * slack:
+        if squared_gap_to_box(tree, node, box) > slack * slack:
             continue
         child = tree.nodes[node, CHILD]
         if child:
@@ -88,10 +105,7 @@ def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
             t = triangle_at(host.vertices, host.triangles, tree.order[place])
-            if (
-                straddles(plane_sides(piece, t), slack)
-                and closest_on_triangles(piece, t)[0] <= slack
-            ):
+            if _may_meet(box, t, slack) and cuts(piece, t, slack):
                 return int64(tree.order[place])
     return int64(-1)
 

@@ -5,10 +5,18 @@ from typing import NamedTuple
 from proximity_monitor.compute.jit import inline, inner, uint64
 from proximity_monitor.distance.search import QUEUE_COLUMNS, Scratch
 from proximity_monitor.geometry.triangles import Triangle
-from proximity_monitor.geometry.vectors import row_at, store
+from proximity_monitor.geometry.vectors import Vec, row_at, store
 from proximity_monitor.results import Floats
 
 BOUND = 0
+
+
+class Ball(NamedTuple):
+    """Space that none of the host's triangles enters, so all of it is inside or none is."""
+
+    centre: Vec
+    radius: float
+    """Negative outside the material; 0 if nothing is known."""
 
 
 class Region(NamedTuple):
@@ -20,11 +28,16 @@ class Region(NamedTuple):
     """-1 for a piece."""
     triangle: int
     piece: Triangle
+    """For a node, the `slabs.Slab` to which it is confined."""
     near: int
     """A triangle of the host that is near the region."""
     also_near: int
     buried: bool
     """Known to be wholly in the host's material."""
+    ball: Ball
+    """Near the region, which may spare it an inside test."""
+    second: bool
+    """Whether the guest is the second of the two bodies."""
 
 
 @inline
@@ -48,6 +61,8 @@ def offer(scratch: Scratch, size: int, region: Region, enough: float) -> int:
     store(queue, slot, 6, region.piece[0])
     store(queue, slot, 9, region.piece[1])
     store(queue, slot, 12, region.piece[2])
+    store(queue, slot, 15, region.ball.centre)
+    queue[slot, 18], queue[slot, 19] = region.ball.radius, 1.0 * region.second
     return size + 1
 
 
@@ -57,6 +72,7 @@ def pop(queue: Floats, size: int) -> tuple[Region, int]:
     bound, node, triangle = row_at(queue, 0, 0)
     near, also_near, buried = row_at(queue, 0, 3)
     piece = (row_at(queue, 0, 6), row_at(queue, 0, 9), row_at(queue, 0, 12))
+    ball, second = Ball(row_at(queue, 0, 15), queue[0, 18]), queue[0, 19] > 0
     size -= 1
     slot = 0
     while 2 * slot + 1 < size:
@@ -68,5 +84,5 @@ def pop(queue: Floats, size: int) -> tuple[Region, int]:
         slot = child
     _copy(queue, size, slot)
     return Region(
-        bound, int(node), int(triangle), piece, int(near), int(also_near), buried > 0
+        bound, int(node), int(triangle), piece, int(near), int(also_near), buried > 0, ball, second
     ), size

@@ -31,7 +31,7 @@ from proximity_monitor.results import Floats
 """Entries of `Scratch.counts`, in the order of the fields of `Statistics`."""
 
 _QUEUE_ROWS = 1 << 18
-QUEUE_COLUMNS = 15
+QUEUE_COLUMNS = 20
 
 
 class Witness(NamedTuple):

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from proximity_monitor.compute.jit import inline, inner, int64
-from proximity_monitor.distance.depth import Search, deepest_point
+from proximity_monitor.distance.depth import deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
-from proximity_monitor.geometry.points import Stack, is_inside
+from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
 from proximity_monitor.geometry.shape import REACH, SIZE, Shape, from_within, has_openings, sealed
 from proximity_monitor.geometry.tolerances import (
     DEPTH_ERROR,
@@ -107,6 +107,29 @@ def may_nest(a: Shape, b: Shape, a_to_b: Transform, precision: Precision, scratc
 
 
 @inner
+def _lies_deep(
+    guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack
+) -> bool:
+    point = apply(guest_to_host, row(guest.vertices, guest.triangles[0, 0]))
+    return (
+        host.rule != SHADOWED
+        and is_inside(host, point, stack)
+        and nearest_point(from_within(host), point, int64(0), stack)[0] > 2.0 * gap
+    )
+
+
+@inner
+def surely_overlap(a: Shape, b: Shape, a_to_b: Transform, gap: float, stack: Stack) -> bool:
+    """A quick proof, from one vertex of each, that `signed` will find a depth.
+
+    The distance between the surfaces is then of no use, and for a buried body it costs the most.
+    """
+    if a.rule == NO_INSIDE or b.rule == NO_INSIDE:
+        return False
+    return _lies_deep(a, b, a_to_b, gap, stack) or _lies_deep(b, a, inverse(a_to_b), gap, stack)
+
+
+@inner
 def _share_interior(
     guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack
 ) -> bool:
@@ -155,27 +178,18 @@ def _overlap(
     a: Shape, b: Shape, a_to_b: Transform, gap: float, scratch: Scratch
 ) -> tuple[Witness, float, bool]:
     """`deepest_point` of either surface in the other body, in b's frame."""
-    b_to_a = inverse(a_to_b)
-    best, upper, finished = bound_only(0.0), 0.0, True
-    # The smaller body goes first: it is usually the deeper, and on a tie has the plainer way out.
+    # The smaller body wins a tie: it has the plainer way out.
     a_first = a.state[SIZE] <= b.state[SIZE]
-    for a_is_guest in (a_first, not a_first):
-        guest, host = (a, b) if a_is_guest else (b, a)
-        if host.rule == NO_INSIDE:
-            continue
-        search = Search(a_to_b if a_is_guest else b_to_a, gap)
-        found, bound, done = deepest_point(
-            guest, from_within(host), search, bound_only(best.distance), scratch
+    first, second = (a, b) if a_first else (b, a)
+    found, in_first, upper, finished = deepest_point(
+        first, second, a_to_b if a_first else inverse(a_to_b), gap, scratch
+    )
+    if found.triangle_a >= 0 and in_first == a_first:
+        ends = apply(a_to_b, found.point_a), apply(a_to_b, found.point_b)
+        found = swapped(
+            Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b)
         )
-        upper, finished = max(upper, bound), finished and done
-        if found.triangle_a >= 0 and (best.triangle_a < 0 or found.distance > best.distance + gap):
-            best = found
-            if not a_is_guest:
-                ends = apply(a_to_b, found.point_a), apply(a_to_b, found.point_b)
-                best = swapped(
-                    Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b)
-                )
-    return best, upper, finished
+    return found, upper, finished
 
 
 @inline

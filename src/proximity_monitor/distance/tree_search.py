@@ -4,7 +4,7 @@ import math
 
 from proximity_monitor.compute.jit import inline, inner, uint32, uint64
 from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
-from proximity_monitor.geometry.boxes import moved_box, squared_gap
+from proximity_monitor.geometry.boxes import Box, moved_box, reach_along, squared_gap
 from proximity_monitor.geometry.shape import Shape, surface_node
 from proximity_monitor.geometry.tree import (
     CHILD,
@@ -14,6 +14,10 @@ from proximity_monitor.geometry.tree import (
     VERTEX_START,
     Tree,
     box_at,
+    is_oriented,
+    leaf_range,
+    longest_side,
+    squared_gap_to_box,
 )
 from proximity_monitor.geometry.triangles import triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -22,10 +26,13 @@ from proximity_monitor.geometry.vectors import (
     apply,
     dot,
     greater,
+    inverse,
     least,
     lesser,
     most,
+    rotate,
     row,
+    squared_distance,
     store,
     sub,
     unit,
@@ -35,6 +42,9 @@ from proximity_monitor.results import Floats
 
 _A, _B, _BOTTOMS = range(3)
 """Rows of `Scratch.leaf_heights`."""
+
+_LOOSENESS = 3.0
+"""An aligned box is about as loose as an oriented one of this many times its size."""
 
 
 @inner
@@ -51,7 +61,7 @@ def search_trees(
 
     Stops at once when the surfaces touch, to within `rounding`.
     """
-    stack = scratch.pair_stack
+    stack, b_to_a = scratch.pair_stack, inverse(a_to_b)
     root_a, root_b = max(root, surface_node(a)), surface_node(b)
     root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, root_a)), box_at(b.tree, root_b))
     store(stack, 0, 0, (root_a + 0.0, root_b + 0.0, root_gap))
@@ -63,29 +73,35 @@ def search_trees(
         if stack[waiting, 2] > (best.distance + rounding) ** 2:
             culled = lesser(culled, stack[waiting, 2])
             continue
-        box_a, box_b = moved_box(a_to_b, box_at(a.tree, node_a)), box_at(b.tree, node_b)
         child_a, child_b = a.tree.nodes[node_a, CHILD], b.tree.nodes[node_b, CHILD]
         if not child_a and not child_b:
             culled = 0.0
-            across = sub(box_b.centre, box_a.centre)
-            best = _search_leaves(a, b, a_to_b, node_a, node_b, across, best, rounding, scratch)
+            best = _search_leaves(a, b, a_to_b, node_a, node_b, best, rounding, scratch)
             continue
-        if child_a and (not child_b or most(box_a.half) > most(box_b.half)):
-            first_box = moved_box(a_to_b, box_at(a.tree, child_a))
-            second_box = moved_box(a_to_b, box_at(a.tree, child_a + uint32(1)))
-            other = box_b
+        size_a, size_b = _weight(a.tree, node_a), _weight(b.tree, node_b)
+        if child_a and (not child_b or size_a > size_b):
+            if not child_b and size_b > size_a and not is_oriented(b.tree):
+                box = moved_box(a_to_b, box_at(a.tree, node_a))
+                gap = _gap_to_leaf(b, node_b, box, sub(best.point_b, best.point_a))
+                if gap > best.distance + rounding:
+                    culled = lesser(culled, gap * gap)
+                    continue
+            other = moved_box(b_to_a, box_at(b.tree, node_b))
+            first_gap, second_gap, first_on_top = _rank_children(a.tree, child_a, other)
             first, second = (child_a + 0.0, node_b + 0.0), (child_a + 1.0, node_b + 0.0)
         else:
-            first_box, second_box = box_at(b.tree, child_b), box_at(b.tree, child_b + uint32(1))
-            other = box_a
+            if not child_a and size_a > size_b and not is_oriented(a.tree):
+                box = moved_box(b_to_a, box_at(b.tree, node_b))
+                gap = _gap_to_leaf(
+                    a, node_a, box, rotate(b_to_a[0], sub(best.point_a, best.point_b))
+                )
+                if gap > best.distance + rounding:
+                    culled = lesser(culled, gap * gap)
+                    continue
+            other = moved_box(a_to_b, box_at(a.tree, node_a))
+            first_gap, second_gap, first_on_top = _rank_children(b.tree, child_b, other)
             first, second = (node_a + 0.0, child_b + 0.0), (node_a + 0.0, child_b + 1.0)
-        first_gap, second_gap = squared_gap(first_box, other), squared_gap(second_box, other)
         tests += 2
-        first_on_top = first_gap < second_gap
-        if first_gap == second_gap:
-            to_first = sub(first_box.centre, other.centre)
-            to_second = sub(second_box.centre, other.centre)
-            first_on_top = dot(to_first, to_first) < dot(to_second, to_second)
         store(stack, waiting + first_on_top, 0, (first[0], first[1], first_gap))
         store(stack, waiting + 1 - first_on_top, 0, (second[0], second[1], second_gap))
         waiting += 2
@@ -93,6 +109,44 @@ def search_trees(
     if best.triangle_a < 0:
         return past_limit(best.distance, math.sqrt(culled) - rounding)
     return best
+
+
+@inline
+def _weight(tree: Tree, node: int) -> float:
+    """The heavier of two nodes is split."""
+    return longest_side(tree, node) * (1.0 if is_oriented(tree) else _LOOSENESS)
+
+
+@inline
+def _rank_children(tree: Tree, child: int, other: Box) -> tuple[float, float, bool]:
+    """The squared gap from each of two children to a box, and whether the first is the nearer."""
+    sibling = uint32(child + 1)
+    first, second = squared_gap_to_box(tree, child, other), squared_gap_to_box(tree, sibling, other)
+    if first != second:
+        return first, second, first < second
+    to_first = squared_distance(box_at(tree, child).centre, other.centre)
+    return first, second, to_first < squared_distance(box_at(tree, sibling).centre, other.centre)
+
+
+@inline
+def _gap_along(shape: Shape, leaf: int, box: Box, towards: Vec) -> float:
+    direction = unit(towards)
+    bottom, _ = leaf_range(shape.tree, shape.vertices, leaf, direction)
+    return bottom - dot(box.centre, direction) - reach_along(box, direction)
+
+
+@inline
+def _gap_to_leaf(shape: Shape, leaf: int, box: Box, hint: Vec) -> float:
+    """A lower bound from the leaf's vertices, along the way to the nearest and along `hint`.
+
+    Without it, all of a small body's tree would be opened against each loose leaf of a large one.
+    """
+    tree, nearest, towards = shape.tree, math.inf, hint
+    for slot in range(tree.nodes[leaf, VERTEX_START], tree.nodes[leaf, VERTEX_END]):
+        offset = sub(row(shape.vertices, tree.leaf_vertices[uint64(slot)]), box.centre)
+        if dot(offset, offset) < nearest:
+            nearest, towards = dot(offset, offset), offset
+    return greater(_gap_along(shape, leaf, box, hint), _gap_along(shape, leaf, box, towards))
 
 
 @inline
@@ -126,7 +180,6 @@ def _search_leaves(
     a_to_b: Transform,
     leaf_a: int,
     leaf_b: int,
-    across: Vec,
     best: Witness,
     rounding: float,
     scratch: Scratch,
@@ -136,7 +189,9 @@ def _search_leaves(
     A box is loose by about its own size, but near the closest points heights are nearly exact.
     """
     heights, points = scratch.leaf_heights, scratch.leaf_points
-    direction = unit(across)
+    direction = unit(
+        sub(box_at(b.tree, leaf_b).centre, apply(a_to_b, box_at(a.tree, leaf_a).centre))
+    )
     for attempt in range(2 if best.triangle_a >= 0 else 1):
         if attempt:
             direction = unit(sub(best.point_b, best.point_a))

@@ -1,6 +1,5 @@
 """Oriented boxes, and bounds on the distances to what they hold."""
 
-import math
 from typing import NamedTuple
 
 from proximity_monitor.compute.jit import inline, inner
@@ -19,7 +18,6 @@ from proximity_monitor.geometry.vectors import (
     dot,
     greater,
     highest,
-    lesser,
     lowest,
     norm,
     rotate,
@@ -92,6 +90,18 @@ def farthest_in_box(box: Box, point: Vec) -> float:
 
 
 @inline
+def _best_gap(half_a: Vec, half_b: Vec, in_a: Vec, in_b: Vec, cosines: Axes) -> float:
+    """`in_a` and `in_b` join the centres, in each box's axes. A row of `cosines` is a's axis."""
+    bound = greater(
+        _squared_excess(in_a, add(half_a, rotate(cosines, half_b))),
+        _squared_excess(in_b, add(half_b, unrotate(cosines, half_a))),
+    )
+    squared = dot(in_a, in_a)
+    along = greater(squared - dot(absolute(in_a), half_a) - dot(absolute(in_b), half_b), 0.0)
+    return greater(along * along / squared, bound)  # Of 0 / 0 and the bound, this gives the bound.
+
+
+@inline
 def squared_gap(a: Box, b: Box) -> float:
     """A lower bound on the squared distance between two boxes.
 
@@ -99,35 +109,23 @@ def squared_gap(a: Box, b: Box) -> float:
     when they are near, and the gap along the line of centres, which is tight when they are far.
     """
     between = sub(b.centre, a.centre)
-    in_a, in_b = rotate(a.axes, between), rotate(b.axes, between)
     cosines = (
         absolute(rotate(b.axes, a.axes[0])),
         absolute(rotate(b.axes, a.axes[1])),
         absolute(rotate(b.axes, a.axes[2])),
     )
-    bound = greater(
-        _squared_excess(in_a, add(a.half, rotate(cosines, b.half))),
-        _squared_excess(in_b, add(b.half, unrotate(cosines, a.half))),
-    )
-    squared = dot(between, between)
-    along = squared - dot(absolute(in_a), a.half) - dot(absolute(in_b), b.half)
-    return greater(bound, along * along / squared) if along > 0.0 else bound
+    return _best_gap(a.half, b.half, rotate(a.axes, between), rotate(b.axes, between), cosines)
 
 
 @inline
-def _within_slab(origin: float, direction: float, half: float) -> tuple[float, float]:
-    if direction == 0.0:
-        return (-math.inf, math.inf) if abs(origin) <= half else (math.inf, -math.inf)
-    per_metre = 1.0 / direction
-    middle, spread = -origin * per_metre, half * abs(per_metre)
-    return middle - spread, middle + spread
+def squared_gap_to_aligned(centre: Vec, half: Vec, box: Box) -> float:
+    """`squared_gap`, where one box is along the frame's axes."""
+    between = sub(centre, box.centre)
+    cosines = (absolute(box.axes[0]), absolute(box.axes[1]), absolute(box.axes[2]))
+    return _best_gap(box.half, half, rotate(box.axes, between), between, cosines)
 
 
 @inline
-def ray_meets_box(box: Box, origin: Vec, direction: Vec, padding: float) -> bool:
-    start, heading = rotate(box.axes, sub(origin, box.centre)), rotate(box.axes, direction)
-    enter_x, leave_x = _within_slab(start[0], heading[0], box.half[0] + padding)
-    enter_y, leave_y = _within_slab(start[1], heading[1], box.half[1] + padding)
-    enter_z, leave_z = _within_slab(start[2], heading[2], box.half[2] + padding)
-    enter = greater(greater(enter_x, enter_y), greater(enter_z, 0.0))
-    return enter <= lesser(lesser(leave_x, leave_y), leave_z)
+def reach_along(box: Box, direction: Vec) -> float:
+    """The greatest product of `direction` with a point of the box, from its centre."""
+    return dot(absolute(rotate(box.axes, direction)), box.half)

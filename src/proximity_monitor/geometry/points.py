@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
-from proximity_monitor.geometry.boxes import ray_meets_box, squared_gap_to_point
-from proximity_monitor.geometry.rays import crossing
+from proximity_monitor.geometry.boxes import squared_gap_to_point
+from proximity_monitor.geometry.rays import crossing, meets_box
 from proximity_monitor.geometry.shape import (
     CRACK,
     EXITS,
@@ -23,9 +23,20 @@ from proximity_monitor.geometry.shape import (
 )
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
-from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
+from proximity_monitor.geometry.tree import (
+    CHILD,
+    END,
+    MAX_STACK,
+    START,
+    along_axes,
+    box_at,
+    is_oriented,
+    leaf_range,
+    squared_gap_to_node,
+)
 from proximity_monitor.geometry.triangles import (
     area_normal,
+    centroid,
     closest_on_segment,
     closest_on_triangle,
     distance_to_triangle,
@@ -37,9 +48,11 @@ from proximity_monitor.geometry.vectors import (
     axes_around,
     cross,
     dot,
+    greater,
     least,
     norm,
     row,
+    row_at,
     squared_distance,
     step,
     store,
@@ -66,6 +79,20 @@ def to_openings(shape: Shape, point: Vec, stack: Stack) -> float:
     return _nearest_under(shape, int64(2), point, shape.surface, stack)[0]
 
 
+@inline
+def _beyond(height: float, direction: Vec, squared: float) -> bool:
+    """Whether a product with `direction`, of any length, proves a greater squared distance."""
+    return greater(height, 0.0) ** 2 > squared * dot(direction, direction)
+
+
+@inline
+def _leaf_beyond(shape: Shape, leaf: int, point: Vec, squared: float) -> bool:
+    """An aligned box is loose by about its own size, but the leaf's vertices are not."""
+    towards = sub(box_at(shape.tree, leaf).centre, point)
+    bottom, _ = leaf_range(shape.tree, shape.vertices, leaf, towards)
+    return _beyond(bottom - dot(point, towards), towards, squared)
+
+
 @inner
 def _nearest_under(
     shape: Shape, root: int, point: Vec, guess: int, stack: Stack
@@ -78,22 +105,25 @@ def _nearest_under(
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        gap = squared_gap_to_point(box_at(tree, node), point)
+        gap = squared_gap_to_node(tree, node, point)
         while gap < best and tree.nodes[node, CHILD]:
             node = tree.nodes[node, CHILD]
             other = uint32(node + 1)
-            gap = squared_gap_to_point(box_at(tree, node), point)
-            other_gap = squared_gap_to_point(box_at(tree, other), point)
+            gap = squared_gap_to_node(tree, node, point)
+            other_gap = squared_gap_to_node(tree, other, point)
             if other_gap < gap:
                 node, other, gap, other_gap = other, node, other_gap, gap
             if other_gap < best:
                 stack[waiting] = other
                 waiting += 1
-        if gap >= best:
+        if gap >= best or (not is_oriented(tree) and _leaf_beyond(shape, node, point, best)):
             continue
         for place in range(tree.nodes[node, START], tree.nodes[node, END]):
             index = tree.order[uint64(place)]
             t = triangle_at(vertices, triangles, index)
+            towards = sub(centroid(t), point)
+            if _beyond(least(heights(t, point, towards)), towards, best):
+                continue
             if least(heights(t, point, sub(nearest, point))) >= best:
                 continue  # Wholly beyond the plane through the nearest point so far.
             candidate = closest_on_triangle(point, t)
@@ -140,7 +170,10 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if not ray_meets_box(box_at(tree, node), point, direction, padding):
+        origin = along_axes(tree, node, point)
+        low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
+        heading = along_axes(tree, node, direction)
+        if not meets_box(sub(low, origin), sub(high, origin), heading, padding):
             continue
         child = tree.nodes[node, CHILD]
         if child:

@@ -1,8 +1,10 @@
-"""Where a ray crosses a triangle, decided so that no ray slips between two neighbours."""
+"""Rays against boxes, and against triangles so that none slips between two neighbours."""
+
+import math
 
 from proximity_monitor.compute.jit import inline, inner
-from proximity_monitor.geometry.triangles import Triangle
-from proximity_monitor.geometry.vectors import Axes, Vec, rotate, sub
+from proximity_monitor.geometry.triangles import Triangle, heights
+from proximity_monitor.geometry.vectors import Axes, Vec, greater, least, lesser, most, rotate, sub
 
 OBLIQUE: Vec = (0.801783807118962, 0.31827156175642324, 0.5058121584332965)
 """A direction along which the faces of made objects are unlikely to lie."""
@@ -22,9 +24,35 @@ def _edge_turn(p: Vec, q: Vec) -> tuple[float, int]:
     return area, 0
 
 
-@inner
+@inline
+def _within_slab(low: float, high: float, direction: float) -> tuple[float, float]:
+    if direction == 0.0:
+        return (-math.inf, math.inf) if low <= 0.0 <= high else (math.inf, -math.inf)
+    per_metre = 1.0 / direction
+    return lesser(low * per_metre, high * per_metre), greater(low * per_metre, high * per_metre)
+
+
+@inline
+def meets_box(low: Vec, high: Vec, direction: Vec, padding: float) -> bool:
+    """Whether the ray from the origin meets the aligned box, grown by `padding`."""
+    enter_x, leave_x = _within_slab(low[0] - padding, high[0] + padding, direction[0])
+    enter_y, leave_y = _within_slab(low[1] - padding, high[1] + padding, direction[1])
+    enter_z, leave_z = _within_slab(low[2] - padding, high[2] + padding, direction[2])
+    enter = greater(greater(enter_x, enter_y), greater(enter_z, 0.0))
+    return enter <= lesser(lesser(leave_x, leave_y), leave_z)
+
+
+@inline
 def crossing(t: Triangle, origin: Vec, axes: Axes) -> int:
     """For the ray along the last of `axes`: 1 if it meets the back, -1 the front, else 0."""
+    across = heights(t, origin, axes[1])
+    if least(across) > 0.0 or most(across) <= 0.0:
+        return 0  # No edge cuts the x axis.
+    return _crossing(t, origin, axes)
+
+
+@inner
+def _crossing(t: Triangle, origin: Vec, axes: Axes) -> int:
     a = rotate(axes, sub(t[0], origin))
     b = rotate(axes, sub(t[1], origin))
     c = rotate(axes, sub(t[2], origin))

@@ -6,10 +6,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from proximity_monitor.compute.jit import inline, int64, kernel
+from proximity_monitor.compute.jit import inline, int64, kernel, uint64
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.checks import MAX_COORDINATE, as_rows, bad_points
+from proximity_monitor.geometry.extents import extent_of, extent_of_all
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE
@@ -29,7 +30,6 @@ from proximity_monitor.geometry.vectors import (
     absolute,
     add,
     highest,
-    lowest,
     most,
     norm,
     row,
@@ -139,11 +139,8 @@ def fit_boxes(shape: Shape) -> None:
         shape.state[UNFITTED] = 0.0
 
 
-@kernel
-def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
-    low = high = row(vertices, used[0])
-    for vertex in used:
-        low, high = lowest(low, row(vertices, vertex)), highest(high, row(vertices, vertex))
+@inline
+def _note_extent(low: Vec, high: Vec, state: Floats) -> None:
     state[SIZE] = norm(sub(high, low))
     state[REACH] = most(highest(absolute(low), absolute(high)))
     for axis in range(3):
@@ -151,18 +148,27 @@ def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
 
 
 @kernel
+def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
+    low, high = extent_of(vertices, used, int64(0), len(used))
+    _note_extent(low, high, state)
+
+
+@kernel
 def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state: Floats) -> int:
     """Check, compare and copy in one call, since a crowd makes hundreds of these in a cycle."""
-    given, held = points.reshape(-1), vertices.reshape(-1)
-    valid, same = True, True
-    for index in range(len(given)):
-        valid &= abs(given[index]) <= MAX_COORDINATE
-        same &= given[index] == held[index]
-    if same or not valid:
-        return _SAME if valid else _REFUSED
+    low, high, finite = extent_of_all(points)
+    if not (finite and most(highest(absolute(low), absolute(high))) <= MAX_COORDINATE):
+        return _REFUSED
+    given, held, same = points.reshape(-1), vertices.reshape(-1), 0
+    while same < len(given) and given[uint64(same)] == held[uint64(same)]:
+        same += 1
+    if same == len(given):
+        return _SAME
     for index in range(len(given)):
         held[index] = given[index]
-    _measure(vertices, used, state)
+    if len(used) < len(vertices):
+        low, high = extent_of(vertices, used, int64(0), len(used))
+    _note_extent(low, high, state)
     state[UNFITTED] = 1.0
     for twin in range(twins.shape[1]):
         gap = squared_distance(row(vertices, twins[0, twin]), row(vertices, twins[1, twin]))
@@ -196,12 +202,11 @@ def moved_to(shape: Shape, vertices: Floats) -> Shape:
 @kernel
 def sketch(vertices: Floats, triangles: Indices) -> Shape:
     """A shape that is good for surface searches only, and that has no `seeds`, to say so."""
-    owners, state = np.empty(len(triangles), np.uint32), np.zeros(_STATE_SIZE)
-    for index in range(len(triangles)):
-        owners[index] = index
-    used, none, own = np.empty(len(vertices), np.uint32), owners[:0], triangles.copy()
-    for index in range(len(vertices)):
-        used[index] = index
+    numbers, state = np.empty(max(len(triangles), len(vertices)), np.uint32), np.zeros(_STATE_SIZE)
+    for index in range(len(numbers)):
+        numbers[index] = index
+    owners, used = numbers[: len(triangles)], numbers[: len(vertices)]
+    none, own = numbers[:0], triangles.copy()
     points, weights, rim = vertices.copy(), np.empty(0, np.int64), own[:0]
     _measure(points, used, state)
     tree = Tree(rim, points[:0], points[:0], none, none, np.empty((0, 3), np.uint8))
@@ -278,14 +283,13 @@ class Geometry:
             state,
             NO_TREE,
         )
-        self._face_front()
+        if topology.rule == SHADOWED:
+            self._face_front()
 
     def _face_front(self) -> None:
-        shape = self.shape
-        if shape.rule == SHADOWED:
-            front = loop_area(shape.vertices, shape.rim)
-            length = np.linalg.norm(front)
-            shape.state[RAY:LOW] = front / length if length > 0 else OBLIQUE
+        front = loop_area(self._shape.vertices, self._shape.rim)
+        length = np.linalg.norm(front)
+        self._shape.state[RAY:LOW] = front / length if length > 0 else OBLIQUE
 
     def move(self, vertices: ArrayLike) -> bool:
         """Take new vertices, and say whether they differ. Bad ones change nothing."""
@@ -307,7 +311,8 @@ class Geometry:
             own = topology.triangles[: self.own_triangles]
             self._adopt(shape.vertices, analyse(shape.vertices, own, self.kind))
             return True
-        self._face_front()
+        if shape.rule == SHADOWED:
+            self._face_front()
         if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
             self._shape = shape._replace(tree=NO_TREE)
         return True

@@ -11,14 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
-from proximity_monitor.geometry.boxes import Box, box_between
+from proximity_monitor.geometry.boxes import Box, box_between, squared_gap, squared_gap_to_aligned
+from proximity_monitor.geometry.extents import extent_of
 from proximity_monitor.geometry.triangles import centroid, triangle_at
 from proximity_monitor.geometry.vectors import (
     UNTURNED,
+    ZERO,
     Axes,
     Vec,
     add,
+    dot,
+    greater,
     highest,
+    lesser,
     lowest,
     most,
     rotate,
@@ -78,9 +83,52 @@ def _axes_at(axes: Floats, node: int) -> Axes:
 @inline
 def box_at(tree: Tree, node: int) -> Box:
     low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
-    if len(tree.axes):
+    if is_oriented(tree):
         return box_between(low, high, _axes_at(tree.axes, node))
     return Box(scale(add(low, high), 0.5), scale(sub(high, low), 0.5), UNTURNED)
+
+
+@inline
+def is_oriented(tree: Tree) -> bool:
+    return len(tree.axes) > 0
+
+
+@inline
+def along_axes(tree: Tree, node: int, v: Vec) -> Vec:
+    """`v` in the frame of the node's row of `bounds`."""
+    return rotate(_axes_at(tree.axes, node), v) if is_oriented(tree) else v
+
+
+@inline
+def longest_side(tree: Tree, node: int) -> float:
+    return most(sub(row_at(tree.bounds, node, 3), row_at(tree.bounds, node, 0)))
+
+
+@inline
+def squared_gap_to_node(tree: Tree, node: int, point: Vec) -> float:
+    low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
+    local = along_axes(tree, node, point)
+    gap = highest(highest(sub(low, local), sub(local, high)), ZERO)
+    return dot(gap, gap)
+
+
+@inline
+def squared_gap_to_box(tree: Tree, node: int, box: Box) -> float:
+    """A lower bound, as from `boxes.squared_gap`, which an aligned node has more cheaply."""
+    if is_oriented(tree):
+        return squared_gap(box_at(tree, node), box)
+    own = box_at(tree, node)
+    return squared_gap_to_aligned(own.centre, own.half, box)
+
+
+@inline
+def leaf_range(tree: Tree, vertices: Floats, leaf: int, direction: Vec) -> tuple[float, float]:
+    """The least and the greatest product of a leaf's vertices with `direction`."""
+    low, high = math.inf, -math.inf
+    for slot in range(tree.nodes[leaf, VERTEX_START], tree.nodes[leaf, VERTEX_END]):
+        height = dot(row(vertices, tree.leaf_vertices[uint64(slot)]), direction)
+        low, high = lesser(low, height), greater(high, height)
+    return low, high
 
 
 def build_tree(vertices: Floats, triangles: Indices, surface: int, oriented: bool) -> Tree:
@@ -107,10 +155,8 @@ def refit(tree: Tree, vertices: Floats) -> float:
             low = lowest(row_at(bounds, child, 0), row_at(bounds, sibling, 0))
             high = highest(row_at(bounds, child, 3), row_at(bounds, sibling, 3))
         else:
-            low, high = _FAR, scale(_FAR, -1.0)
-            for slot in range(nodes[node, VERTEX_START], nodes[node, VERTEX_END]):
-                vertex = row(vertices, tree.leaf_vertices[uint64(slot)])
-                low, high = lowest(low, vertex), highest(high, vertex)
+            first, last = nodes[node, VERTEX_START], nodes[node, VERTEX_END]
+            low, high = extent_of(vertices, tree.leaf_vertices, first, last)
         store(bounds, node, 0, low)
         store(bounds, node, 3, high)
         extent = sub(high, low)
