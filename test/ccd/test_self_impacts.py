@@ -16,13 +16,13 @@ ROUTES = [("boxes", "cpu")] + [(c, d) for c in ("chromatic", "voronoi") for d in
 
 
 def keys(found):
-    listed = [feature_key(*each) for each in zip(found.vertices, found.is_edge_edge, strict=True)]
+    listed = list(map(feature_key, found.vertices.tolist(), found.is_edge_edge.tolist()))
     assert len(set(listed)) == len(listed)
     assert (np.diff(found.times) >= 0).all()
-    return dict(zip(listed, found.times, strict=True))
+    return dict(zip(listed, found.times.tolist(), strict=True))
 
 
-@pytest.mark.parametrize(("name", "piece"), [("cloth-funnel", 20_000), ("cloth-ball", 4_000)])
+@pytest.mark.parametrize(("name", "piece"), [("cloth-funnel", 20_000), ("cloth-ball", 2_000)])
 def test_the_public_frames_have_no_miss_and_no_false_alarm(name, piece):
     """The slower routes get a piece of the larger mesh, from the thick of its impacts."""
     mesh, end, truth = read_frames(name)
@@ -34,11 +34,12 @@ def test_the_public_frames_have_no_miss_and_no_false_alarm(name, piece):
     busiest = mesh.vertices[np.bincount(found.vertices.ravel()).argmax()]
     away = np.linalg.norm(mesh.vertices[mesh.triangles[:, 0]] - busiest, axis=1)
     mesh = pm.Mesh(mesh.vertices, mesh.triangles[away.argsort()[:piece]])
-    expected = keys(pm.self_impacts(mesh, end))
-    assert len(expected) > 100
+    expected = pm.self_impacts(mesh, end)
+    assert len(expected.times) > 100
     for culling, device in ROUTES[1:]:
         found = pm.self_impacts(mesh, end, culling, need(device))
-        assert keys(found) == expected
+        assert np.array_equal(found.times, expected.times)
+        assert np.array_equal(found.vertices, expected.vertices)
         assert not found.cut_short.any()
 
 

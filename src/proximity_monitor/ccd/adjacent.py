@@ -160,7 +160,7 @@ def _with_later(
 
 @kernel
 def try_adjacent(
-    mover: Mover, fans: Fans, rims: Rims, search: Search, begin: int, end: int
+    mover: Mover, fans: Fans, rims: Rims, begin: int, end: int, search: Search
 ) -> Floats:
     """The records of the contacts of triangles whose lowest shared vertex is in `begin:end`."""
     widest = 0

@@ -24,9 +24,9 @@ from proximity_monitor.ccd.moving_boxes import (
     reach_of,
     swept,
 )
-from proximity_monitor.ccd.shelf import Shelf, new_shelf, slots_of, triangle_in
+from proximity_monitor.ccd.shelf import Shelf, new_room, new_shelf, own_room, slots_of, triangle_in
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
-from proximity_monitor.compute.lanes import LANES, first_lane
+from proximity_monitor.compute.lanes import LANES, Floats32, first_lane
 from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, Tree
 from proximity_monitor.geometry.vectors import row, store
@@ -39,6 +39,8 @@ colour; or test them if each still is."""
 
 _ROOM = COLUMNS * MOST_RECORDS * LANES**2
 """For all the records of two leaves."""
+_SLOTS = 64
+"""Of the shelf for two bodies, which meet in few leaves."""
 
 
 class Sieve(NamedTuple):
@@ -62,6 +64,7 @@ class _Walk(NamedTuple):
     pad: float
     """The separation, and float64's rounding."""
     span: tuple[int, int]
+    """Only those of a's leaves count that start in this range of its tree's order."""
     stack: Floats
     """(k, 3): a node of each tree, and when they meet."""
     shelf: Shelf
@@ -163,12 +166,16 @@ def _fill(walk: _Walk, waiting: int, out: Floats, size: int) -> tuple[int, int]:
 
 
 @kernel
-def descend_part(a: Swept, b: Swept, sieve: Sieve, search: Search, begin: int, end: int) -> Floats:
-    """As `descend`, for those of a's leaves that start in `begin:end` of its tree's order."""
+def _descend(
+    a: Swept, b: Swept, sieve: Sieve, span: tuple[int, int], search: Search, room: Floats32
+) -> Floats:
     reach = reach_of(node_box(a, uint64(0))) + reach_of(node_box(b, uint64(0)))
     pad = search.separation + 4.0 * ROUNDING * (search.separation + reach)
-    stack, shelf = np.zeros((2 * MAX_STACK, 3)), new_shelf(len(a.end_bounds) + len(b.end_bounds))
-    walk = _Walk(a, b, search, sieve, pad, (begin, end), stack, shelf, np.zeros(LANES, np.uint32))
+    stack, shelf = (
+        np.zeros((2 * MAX_STACK, 3)),
+        new_shelf(room, len(a.end_bounds) + len(b.end_bounds)),
+    )
+    walk = _Walk(a, b, search, sieve, pad, span, stack, shelf, np.zeros(LANES, np.uint32))
     out, size, waiting = np.empty(0), int64(0), int64(1)
     while True:
         size, waiting = _fill(walk, waiting, out, size)
@@ -188,4 +195,9 @@ def descend(
     """
     a = swept(mover_a, tree_a)
     b = a if search.own else swept(mover_b, tree_b)
-    return descend_part(a, b, sieve, search, int64(0), len(tree_a.order))
+    return _descend(a, b, sieve, (int64(0), len(tree_a.order)), search, new_room(int64(_SLOTS)))
+
+
+def descend_part(body: Swept, sieve: Sieve, begin: int, end: int, search: Search) -> Floats:
+    """As `descend`, in one body, for the leaves that start in `begin:end` and any later ones."""
+    return _descend(body, body, sieve, (begin, end), search, own_room())

@@ -45,9 +45,8 @@ class Search(NamedTuple):
 
 
 def new_search(own: bool, first_only: bool, separation: float, budget: float) -> Search:
-    return Search(
-        own, first_only, separation, float(budget), np.ones(1), np.zeros(COUNTERS, np.int64)
-    )
+    limit, counts = np.array([1.0]), np.zeros(COUNTERS, np.int64)
+    return Search(own, first_only, separation, float(budget), limit, counts)
 
 
 @inline

@@ -4,6 +4,7 @@
 non-adjacent one, as Govindaraju et al. do. All three test adjacent triangles apart from the rest.
 """
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,7 @@ from proximity_monitor.ccd import features
 from proximity_monitor.ccd.adjacent import try_adjacent
 from proximity_monitor.ccd.connectivity import connectivity_of
 from proximity_monitor.ccd.descent import MARK, MARKED, NO_SIEVE, Sieve, descend_part
+from proximity_monitor.ccd.fans import Fans, Rims
 from proximity_monitor.ccd.features import Mover, Search, new_search
 from proximity_monitor.ccd.moving_boxes import Swept, swept
 from proximity_monitor.ccd.visibility import acquit
@@ -22,13 +24,17 @@ from proximity_monitor.compute.threads import even_spans, run_parts
 from proximity_monitor.distance.solver import Solver
 from proximity_monitor.geometry.shape import REACH, SIZE, Geometry
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
+from proximity_monitor.geometry.tree import NO_TREE
 from proximity_monitor.nbody.pipeline import within_one_body
 from proximity_monitor.results import Floats, SelfImpacts, Statistics
 
 _BASE_WORK, _WORK_PER_TRIANGLE = 2e7, 3000
 """Tests and steps after which the search gives up, as it must on a mesh that shrinks to a point."""
-_PART, _MOST_PARTS = 3000, 32
-"""The fewest triangles that repay a thread's taking them, and the most parts of one search."""
+_SHARED = 4000
+"""The fewest triangles that repay a second thread."""
+
+_Part = Callable[[Search], Floats]
+"""Gives the records of one part of a search."""
 
 
 def sweep_itself(
@@ -42,11 +48,14 @@ def sweep_itself(
     end: Floats | None = None,
 ) -> tuple[SelfImpacts, Statistics]:
     """From the vertices `start` to `end`. The geometry has one of the two, by default the end."""
-    began, shape, count = time.perf_counter(), geometry.with_tree(), geometry.own_triangles
-    connectivity = connectivity_of(geometry)
+    began, count = time.perf_counter(), geometry.own_triangles
+    if count >= _SHARED and geometry.shape.tree is NO_TREE:
+        preparations = geometry.with_tree, lambda: connectivity_of(geometry).adjacency
+        run_parts(lambda part: preparations[part](), len(preparations))
+    shape, connectivity = geometry.with_tree(), connectivity_of(geometry)
     end = shape.vertices if end is None else end
     mover = Mover(start, end, shape.triangles, connectivity.owned[:count])
-    body, parts = swept(mover, shape.tree), max(1, min(count // _PART, _MOST_PARTS))
+    body = swept(mover, shape.tree)
     search = new_search(True, first_only, separation, _BASE_WORK + _WORK_PER_TRIANGLE * count)
     statistics, sieve = Statistics(), NO_SIEVE
     if culling == "chromatic":
@@ -56,45 +65,48 @@ def sweep_itself(
     if sieve is not NO_SIEVE:
         statistics.suspects = int(np.count_nonzero(sieve.suspects))
         began = time.perf_counter()
-    strangers = partial(descend_part, body, body, sieve)
-    neighbours = partial(try_adjacent, mover, *connectivity.adjacency)
-    found = _in_parts(strangers, even_spans(len(shape.triangles), parts), search)
-    # Nearly all fans are cleared at a glance, so they make fewer parts.
-    found += _in_parts(neighbours, even_spans(len(start), (parts + 3) // 4), search)
+    parts = _parts(body, sieve, *connectivity.adjacency)
+    found = _run(parts, search, large=count >= _SHARED)
     statistics.swept_triangle_pairs = int(search.counts[features.TRIANGLE_PAIRS])
     statistics.feature_tests = int(search.counts[features.FEATURE_TESTS])
     statistics.sweep_seconds = time.perf_counter() - began
     return _impacts(np.concatenate(found).reshape(-1, features.COLUMNS), mover, search), statistics
 
 
-def _in_parts(
-    find: Callable[[Search, int, int], Floats], spans: list[tuple[int, int]], search: Search
-) -> list[Floats]:
-    """The records that `find` gives for each span, on all cores.
+def _parts(body: Swept, sieve: Sieve, fans: Fans, rims: Rims) -> list[_Part]:
+    """The descent, and then the fans, which are quick and so fill the time that a thread has left.
 
-    Each part has its own limit and its share of the budget, so none depends on another's pace. One
-    that needs more is done again afterwards, with all that the others left.
+    Leaves on a part's border are packed twice, so a larger mesh has larger parts as well as more.
     """
-    limit = search.limit[0]
+    triangles, vertices = len(body.tree.order), len(body.mover.start)
+    pairs = math.isqrt(triangles // _SHARED)
+    descents, checks = even_spans(triangles, 2 * pairs or 1), even_spans(vertices, pairs or 1)
+    return [
+        *(partial(descend_part, body, sieve, *span) for span in descents),
+        *(partial(try_adjacent, body.mover, fans, rims, *span) for span in checks),
+    ]
 
-    def attempt(part: int, share: float) -> tuple[Floats, Search]:
+
+def _run(parts: list[_Part], search: Search, large: bool) -> list[Floats]:
+    """The records of each part. Their work is added to the search's counts.
+
+    Each has its own limit and its share of the budget, so none depends on another's pace. One that
+    needs more is done again afterwards, with all that the others left.
+    """
+
+    def share(among: int) -> Search:
         left = search.budget - features.work_done(search)
-        own = new_search(True, search.first_only, search.separation, left * share)
-        own.limit[0] = limit
-        return find(own, *spans[part]), own
+        return new_search(True, search.first_only, search.separation, left / among)
 
-    def count_in(own: Search) -> None:
-        search.counts[:] += own.counts
-        search.limit[0] = min(search.limit[0], own.limit[0])
-
-    attempts = run_parts(lambda part: attempt(part, 1 / len(spans)), len(spans))
-    for _, own in attempts:
-        count_in(own)
-    for part, (_, own) in enumerate(attempts):
+    shares = [share(len(parts)) for _ in parts]
+    found = run_parts(lambda part: parts[part](shares[part]), len(parts), large)
+    search.counts[:] += sum(own.counts for own in shares)
+    for part, own in enumerate(shares):
         if features.gave_up(own) and not features.gave_up(search):
-            attempts[part] = attempt(part, 1.0)
-            count_in(attempts[part][1])
-    return [records for records, _ in attempts]
+            again = share(1)
+            found[part] = parts[part](again)
+            search.counts[:] += again.counts
+    return found
 
 
 def _by_visibility(
@@ -108,7 +120,7 @@ def _by_visibility(
     began, shape = time.perf_counter(), geometry.shape
     colours, proper = connectivity_of(geometry).colours(shape, wait)
     sieve = Sieve(MARK, colours, np.zeros(len(colours), np.uint32))
-    descend_part(body, body, sieve, search, 0, len(shape.triangles))
+    descend_part(body, sieve, 0, len(shape.triangles), search)
     statistics.box_suspects, marked = int(np.count_nonzero(sieve.suspects)), time.perf_counter()
     acquit(body.mover, sieve, search.separation, choose_device(device))
     statistics.culling, statistics.device = "chromatic", describe_device(device)

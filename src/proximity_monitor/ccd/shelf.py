@@ -5,6 +5,7 @@ box's six, and five that make a thin prism. They are in float32, about a nearby 
 with the leaves.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from proximity_monitor.compute.lanes import (
     Lanes,
     larger,
     load,
+    offsets,
     save,
     smaller,
     spread,
@@ -34,8 +36,8 @@ from proximity_monitor.geometry.tree import END, START
 from proximity_monitor.geometry.vectors import absolute, greater, most, row, store, sub
 from proximity_monitor.results import Floats, Indices
 
-_SLOTS = 128
-"""Few enough to stay in a core's own cache. When they are full, all are emptied."""
+_KEPT_SLOTS = 512
+"""About as many as a core's own cache holds. When the slots are full, all are emptied."""
 _FARTHEST_ORIGIN = 256.0
 """From a leaf, in its own lengths. Farther off, float32 would blur its triangles."""
 
@@ -64,15 +66,32 @@ class Shelf(NamedTuple):
 
 
 @kernel
-def new_shelf(keys: int) -> Shelf:
-    numbers = np.empty(_SLOTS * NUMBERS + LANES, np.float32)
+def new_room(slots: int) -> Floats32:
+    """For a shelf's numbers. It needs two slots or more."""
+    room = np.empty(slots * NUMBERS + LANES, np.float32)
     # A row that straddles two cache lines takes twice as long to read.
-    aligned = -(int64(numbers.ctypes.data) // 4) % LANES
+    return room[-(int64(room.ctypes.data) // 4) % LANES :]
+
+
+_threads = threading.local()
+
+
+def own_room() -> Floats32:
+    """One that this thread keeps, since fresh memory costs as much as the packing."""
+    if not hasattr(_threads, "room"):
+        _threads.room = new_room(_KEPT_SLOTS)
+    room: Floats32 = _threads.room
+    return room
+
+
+@kernel
+def new_shelf(room: Floats32, keys: int) -> Shelf:
+    slots = len(room) // NUMBERS
     return Shelf(
-        numbers[aligned:],
-        np.empty(_SLOTS * LABELS, np.uint32),
+        room,
+        np.empty(slots * LABELS, np.uint32),
         np.zeros(keys, np.uint32),
-        np.zeros(_SLOTS, np.uint32),
+        np.zeros(slots, np.uint32),
         np.zeros(1, np.uint32),
         np.zeros((2, 3)),
     )
@@ -146,12 +165,12 @@ def _pack(shelf: Shelf, slot: int, mover: Mover, members: Indices, box: MovingBo
         present |= int64(lane < len(members) and index < len(mover.owned)) << lane
         labels[uint64(label + _TRIANGLES)] = index
         for corner in range(3):
-            vertex = labels[uint64(label + corner * LANES)] = mover.triangles[index, corner]
-            start, end = row(mover.start, vertex), row(mover.end, vertex)
+            labels[uint64(label + corner * LANES)] = mover.triangles[index, corner]
+    for moment, points in enumerate((mover.start, mover.end)):
+        for corner in range(3):
+            rows = offsets(points, labels, slot * LABELS + corner * LANES, origin[moment])
             for axis in range(3):
-                place = at + CORNERS + (3 * corner + axis) * LANES + lane
-                numbers[uint64(place)] = start[axis] - origin[0][axis]
-                numbers[uint64(place + 9 * LANES)] = end[axis] - origin[1][axis]
+                save(numbers, at + CORNERS + (9 * moment + 3 * corner + axis) * LANES, rows[axis])
     for corner in range(4):
         point = sub(box[corner], origin[corner // 2])
         reach = greater(reach, most(absolute(point)))
@@ -179,7 +198,9 @@ def slots_of(
     """Of two leaves whose boxes meet, after packing any that is not there. With `own`, a is b."""
     box = node_box(a, leaf_a)
     away = most(absolute(sub(box[0], row(shelf.origin, 0))))
-    if not 0 < shelf.filled[0] <= _SLOTS - 2 or away > _FARTHEST_ORIGIN * longest_side(box):
+    if not 0 < shelf.filled[0] <= len(shelf.keys) - 2 or away > _FARTHEST_ORIGIN * longest_side(
+        box
+    ):
         shelf.filled[0] = 0
         store(shelf.origin, 0, 0, box[0])
         store(shelf.origin, 1, 0, box[2])

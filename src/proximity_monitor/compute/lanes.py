@@ -15,6 +15,8 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numpy.typing import NDArray
 
+from proximity_monitor.results import Floats, Indices
+
 LANES = 16
 
 
@@ -32,7 +34,7 @@ Floats32 = NDArray[np.float32]
 _extending: Any = extending
 _types: Any = types
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FLOATS, _INDICES = _types.float32[::1], _types.uint32[::1]
+_FLOATS, _INDICES, _POINTS = _types.float32[::1], _types.uint32[::1], _types.float64[:, ::1]
 
 
 class _LanesType(_types.Type):  # type: ignore[misc]
@@ -66,8 +68,13 @@ def _instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]],
 
         typed = result(*arguments), generate
         # numba reads the number of arguments from the signature of the function that types them.
-        typers = (lambda _, a: typed, lambda _, a, b: typed, lambda _, a, b, c: typed)
-        return _extending.intrinsic(typers[len(arguments) - 1])
+        typers = {
+            1: lambda _, a: typed,
+            2: lambda _, a, b: typed,
+            3: lambda _, a, b, c: typed,
+            4: lambda _, a, b, c, d: typed,
+        }
+        return _extending.intrinsic(typers[len(arguments)])
 
     return define
 
@@ -99,6 +106,21 @@ def _spread(builder: Any, number: Any) -> Any:
 
 def _spread_at(builder: Any, data: Any, at: Any) -> Any:
     return _spread(builder, builder.load(builder.gep(data, [at])))
+
+
+def _offsets(builder: Any, points: Any, indices: Any, at: Any, origin: Any) -> Any:
+    index, columns = ir.IntType(64), [ir.VectorType(ir.DoubleType(), LANES)(None)] * 3
+    for lane in range(LANES):
+        chosen = builder.load(builder.gep(indices, [builder.add(at, index(lane))]))
+        point = builder.gep(points, [builder.mul(builder.zext(chosen, index), index(3))])
+        for axis in range(3):
+            number = builder.load(builder.gep(point, [index(axis)]))
+            columns[axis] = builder.insert_element(columns[axis], number, index(lane))
+    result = ir.ArrayType(_VECTOR, 3)(None)
+    for axis in range(3):
+        offset = builder.fsub(columns[axis], _spread(builder, builder.extract_value(origin, axis)))
+        result = builder.insert_value(result, builder.fptrunc(offset, _VECTOR), axis)
+    return result
 
 
 def _as_set(builder: Any, truths: Any) -> Any:
@@ -146,7 +168,13 @@ spread: Callable[[float], Lanes] = _instruction(_LANES, _types.float32)(_spread)
 spread_at: Callable[[Floats32, int], Lanes]
 spread_at = _instruction(_LANES, _FLOATS, _types.int64)(_spread_at)
 """One item of a flat array in every lane."""
-matching: Callable[[NDArray[np.uint32], int, int], int]
+offsets: Callable[[Floats, Indices, int, tuple[float, float, float]], tuple[Lanes, Lanes, Lanes]]
+offsets = _instruction(
+    _types.UniTuple(_LANES, 3), _POINTS, _INDICES, _types.int64, _types.UniTuple(_types.float64, 3)
+)(_offsets)
+"""The rows of (n, 3) points that the indices from a place on choose, less an origin, by axis.
+They are rounded only after the subtraction."""
+matching: Callable[[Indices, int, int], int]
 matching = _instruction(_types.int64, _INDICES, _types.int64, _types.int64)(_matching)
 """The set of the items from the first index on that equal the one at the second."""
 root: Callable[[Lanes], Lanes] = _instruction(_LANES, _LANES)(_root)
