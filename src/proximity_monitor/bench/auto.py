@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def auto(
 ) -> Iterator[Row]:
     shapes = {
         f"{name} of {len(mesh.triangles):,}": mesh
-        for size in {max(round(each * scale), 100) for each in _SIZES}
+        for size in sorted({max(round(each * scale), 100) for each in _SIZES})
         for name, mesh in awkward_shapes(size).items()
     } | {specimen.name: specimen.centred for specimen in meshes}
 
@@ -48,9 +49,9 @@ def auto(
     yield _worst("pressed pair", on_shapes(lambda mesh: layouts.deforming_pair(mesh, gap=-0.002)))
     yield _worst("cut pair", on_shapes(lambda m: layouts.breaking(layouts.deforming_pair(m))))
     yield _worst("rigid", on_shapes(layouts.rigid_pair))
-    whole = layouts.procedure(case, scale / 4)
+    whole = layouts.procedure(case, scale / 2)
     near = replace(whole, within=layouts.NEAR)
-    yield _worst("procedure", [("all pairs", whole), ("within", near)], seconds=10.0)
+    yield _worst("procedure", [("all pairs", whole), ("within", near)], uneven=True)
     crowd, fewer = layouts.crowd(scale), scale / 4
     yield _worst("crowd", on_shapes(lambda mesh: layouts.crowd_of(mesh, fewer), ("usual", crowd)))
     usual = ("usual", layouts.breaking(crowd)), ("fracture", layouts.fracture(scale))
@@ -65,9 +66,9 @@ def auto(
         yield _worst(f"cloth, {name}", ((s.name, layouts.sweep(s, first)) for s in steps))
 
 
-def _worst(workload: str, scenes: Scenes, seconds: float = _SECONDS) -> Row:
+def _worst(workload: str, scenes: Scenes, uneven: bool = False) -> Row:
     """The details name every scene in which `auto` misses the target."""
-    rows = sorted((_compare(name, task, seconds) for name, task in scenes), key=lambda r: r.ratio)
+    rows = sorted((_compare(name, task, uneven) for name, task in scenes), key=lambda r: r.ratio)
     details: Details = {"median ratio": float(np.median([row.ratio for row in rows]))}
     for row in rows:
         if row.misses_target:
@@ -84,20 +85,25 @@ def _worst(workload: str, scenes: Scenes, seconds: float = _SECONDS) -> Row:
     )
 
 
-def _compare(name: str, task: SceneTask, seconds: float) -> Row:
-    """Every way's answers are compared, and the fastest in the heat is raced."""
+def _compare(name: str, task: SceneTask, uneven: bool) -> Row:
+    """Every way's answers are compared, and the fastest in the heat is raced.
+
+    Of frames that are `uneven` in cost, a median would show only one, so all count alike.
+    """
+    frames = task.frames if uneven else for_about(_SECONDS, task.frames)
+    average = fmean if uneven else median
     ways = {" and ".join(options.values()): options for options in task.FORCED}
     trials = heat(task.frames[:4], ((way, task.start(**ways[way])) for way in ways))
     best = next(iter(trials))
     ours, forced = race(
-        for_about(seconds, task.frames), task.start(), task.start(**ways[best]), alternate=True
+        frames, task.start(), task.start(**ways[best]), alternate=True
     )
     differences = [difference_between(ours, laps) for laps in (forced, *trials.values())]
     return Row(
         name,
-        median(ours.seconds),
+        average(ours.seconds),
         f"forced {best}",
-        median(forced.seconds),
+        average(forced.seconds),
         _TARGET,
         float(np.max(differences)),
         task.tolerance(ours.answers),

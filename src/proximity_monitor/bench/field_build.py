@@ -35,7 +35,8 @@ _SPOT_CHECKS = 5000
 class Build(Task):
     """With about 128³ nodes at a scale of one."""
 
-    frames = range(3)
+    HAS_SCENE = False
+    frames = range(2)
 
     def __init__(self, mesh: Mesh, scale: float) -> None:
         low, high = rigid_geometry(mesh).with_tree().tree.bounds[0].reshape(2, 3)

@@ -2,27 +2,24 @@
 
 The day is unbroken, but thinned: joints come four times a second, and anatomy and a cycle once in
 30 s, with timeouts to match. The arm stays in the first fifth of the case, where cycles are cheap.
-So it shows what grows with time, and what grows with messages a 25th as clearly as a real day.
+So it shows all that grows with time, but only a fraction of what grows with each message.
 """
 
 import gc
 import sys
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 
-from proximity_monitor.bench.case import ANATOMY_RATE, JOINT_RATE, Case, there_and_back
-from proximity_monitor.bench.feed import Feed
+from proximity_monitor.bench.case import JOINT_RATE, Case, there_and_back
+from proximity_monitor.bench.feed import Feed, Tick, live_ticks
 from proximity_monitor.bench.processes import resident_bytes
 from proximity_monitor.bench.timing import Details, Row, difference_between, median, race
 from proximity_monitor.monitor.proximity import ProximityCycle
-from proximity_monitor.results import Floats
 
 _DAY = 86_400
 _JOINT_INTERVAL, _CYCLE_INTERVAL = 0.25, 30
 _CYCLES_PER_TRIP = 40
 _PROBE_CYCLES = 300
 
-_Tick = tuple[Mapping[str, float], Mapping[str, Floats]]
 
 
 def history(scale: float, case: Case) -> Iterator[Row]:
@@ -30,7 +27,7 @@ def history(scale: float, case: Case) -> Iterator[Row]:
     probe, trip = _probe(case, scale), _trip(case)
     old = Feed(case, ProximityCycle, timeout=2 * _CYCLE_INTERVAL)
     for tick in probe:
-        _cycle(old, tick)
+        old.tick(tick)
     marks = [_footprint()]
     for _ in range(2):
         for joints, anatomy in trip * trips:
@@ -42,7 +39,7 @@ def history(scale: float, case: Case) -> Iterator[Row]:
         marks.append(_footprint())
     (first, blocks), (halfway, blocks_halfway), (last, blocks_last) = marks
     new = Feed(case, ProximityCycle, timeout=2 * _CYCLE_INTERVAL)
-    aged, fresh = race(probe, partial(_cycle, old), partial(_cycle, new), alternate=True)
+    aged, fresh = race(probe, old.tick, new.tick, alternate=True)
     hours = 2 * trips * len(trip) * _JOINT_INTERVAL / 3600
     title = f"history {case.name}, after {hours:.3g} thinned hours"
     details: Details = {
@@ -60,33 +57,21 @@ def history(scale: float, case: Case) -> Iterator[Row]:
     yield Row(f"{title}, memory", last, "at the start", first, details=details, unit="B")
 
 
-def _trip(case: Case) -> list[_Tick]:
+def _trip(case: Case) -> list[Tick]:
     """Slowly out through the first fifth of the case, and back."""
     per_cycle, turn = round(_CYCLE_INTERVAL / _JOINT_INTERVAL), case.duration / 5
     count = per_cycle * _CYCLES_PER_TRIP
     times = [there_and_back(2 * turn * number / count, turn) for number in range(count)]
     return [
-        (case.joints_at(time), {} if number % per_cycle else case.vertices(time))
+        Tick(case.joints_at(time), {} if number % per_cycle else case.vertices(time))
         for number, time in enumerate(times)
     ]
 
 
-def _probe(case: Case, scale: float) -> list[_Tick]:
-    """The same motion at its real speed and rates, with a cycle for each joint message."""
-    ticks: list[_Tick] = []
-    for number in range(max(10, round(_PROBE_CYCLES * min(scale, 1)))):
-        time = there_and_back(number / JOINT_RATE, case.duration / 5)
-        due = number * ANATOMY_RATE % JOINT_RATE < ANATOMY_RATE
-        ticks.append((case.joints_at(time), case.vertices(time) if due else {}))
-    return ticks
-
-
-def _cycle(feed: Feed, tick: _Tick) -> list[float]:
-    """The least distance. Which other pairs are reported depends on the speeds that were seen."""
-    feed.wait(1 / JOINT_RATE)
-    feed.send_joints(tick[0])
-    feed.send_anatomy(tick[1])
-    return [pair.near.distance for pair in feed.run().pairs[:1]]
+def _probe(case: Case, scale: float) -> list[Tick]:
+    """The same motion at its real speed and rates."""
+    count = max(10, round(_PROBE_CYCLES * min(scale, 1)))
+    return live_ticks(case, (there_and_back(n / JOINT_RATE, case.duration / 5) for n in range(count)))
 
 
 def _footprint() -> tuple[int, int]:

@@ -20,6 +20,7 @@ from proximity_monitor.bench.timing import Details, Row, for_about, median, race
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.haptic import HapticCycle
 from proximity_monitor.monitor.proximity import ProximityCycle
+from proximity_monitor.scene import Scene
 from proximity_monitor.volume.depth import METHODS
 
 _SECONDS = 2.0
@@ -68,18 +69,18 @@ def _generated(scale: float) -> Iterator[Growing]:
 
 
 def _of_case(case: Case, scale: float) -> Iterator[Growing]:
-    """Every fourth frame, with each of the anatomy's triangles cut in nine."""
+    """Part of it, with each of the anatomy's triangles cut in nine."""
     cuts = {name: in_ninths(mesh) for name, mesh in case.rest.items()}
     finer = replace(
         case,
         rest={name: mesh for name, (mesh, _) in cuts.items()},
         vertices=lambda time: {name: cuts[name][1](v) for name, v in case.vertices(time).items()},
     )
-    cases, share = {1: case, 10: finer}, scale / 4
+    cases, share, count = {1: case, 10: finer}, scale / 4, max(4, round(30 * scale))
     yield "procedure", lambda n: layouts.procedure(cases[n], share)
     yield "procedure, within", lambda n: layouts.procedure(cases[n], share, layouts.NEAR)
-    yield "whole cycle", lambda n: Cycles(cases[n], ProximityCycle, share)
-    yield "haptic cycle", lambda n: Cycles(cases[n], HapticCycle, share)
+    yield "whole cycle", lambda n: Cycles(cases[n], ProximityCycle, count)
+    yield "haptic cycle", lambda n: Cycles(cases[n], HapticCycle, count)
 
 
 def _of_mesh(specimen: Specimen, scale: float) -> Iterator[Growing]:
@@ -123,11 +124,18 @@ def _rows(name: str, make: Callable[[int], Task]) -> tuple[Row, Row]:
 
 
 def _set_up(task: Task) -> tuple[Callable[[Any], Any], int]:
-    """Also the peak bytes of that and of the first frame. Kernels' arrays are traced too."""
+    """Also the peak bytes of that and of the first frame. Kernels' arrays are traced too.
+
+    An empty scene's are left out, or that constant would hide any growth.
+    """
     tracemalloc.start()
     try:
+        if task.HAS_SCENE:
+            Scene()
+        fixed = tracemalloc.get_traced_memory()[1]
+        tracemalloc.clear_traces()
         step = task.start()
         step(task.frames[0])
-        return step, tracemalloc.get_traced_memory()[1]
+        return step, max(tracemalloc.get_traced_memory()[1] - fixed, 1)
     finally:
         tracemalloc.stop()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from scipy.spatial.transform import Rotation
 
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.results import Floats, Indices
@@ -76,7 +77,8 @@ def rippled(rest: Floats, phase: float, size: float) -> Floats:
 def pinched(mesh: Mesh) -> Floats:
     """Its vertices, with a patch squeezed across the mesh's thinnest way until two sides cross."""
     points = used_vertices(mesh)
-    axes = np.linalg.eigh(np.cov(points.T))[1]
+    # Askew, or a symmetric mesh's vertices would meet exactly, and rounding would count impacts.
+    axes = np.linalg.eigh(np.cov(points.T))[1] @ Rotation.from_rotvec((0, 0.03, 0.05)).as_matrix()
     local = (mesh.vertices - points[len(points) // 2]) @ axes
     # A squeeze that is the same at every height would bring whole columns together at once.
     grip = np.exp(-np.square(local / (0.15 * size_of(mesh))).sum(axis=1))

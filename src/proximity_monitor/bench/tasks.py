@@ -17,6 +17,9 @@ Options = Mapping[str, Any]
 class Task(ABC):
     """Holds only the input, so that any number of contenders can start from it."""
 
+    HAS_SCENE: ClassVar[bool] = True
+    """Whether it searches, and so holds the working memory that even an empty scene has."""
+
     frames: Sequence[Any]
 
     @property

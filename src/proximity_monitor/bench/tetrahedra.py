@@ -28,6 +28,8 @@ def generated(solid: str, scale: float) -> TetMesh:
 class March(Task):
     """The depth of every node."""
 
+    HAS_SCENE = False
+
     def __init__(self, mesh: TetMesh, method: str) -> None:
         self._mesh, self._method, self.frames = mesh, method, _frames(mesh, 3)
 
