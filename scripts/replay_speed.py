@@ -20,11 +20,10 @@ from typing import Any
 import numpy as np
 import yaml
 
-from proximity_monitor.bench.case import Case, load_case
+from proximity_monitor.bench.case import ANATOMY_RATE, JOINT_RATE, Case, load_case, there_and_back
 from proximity_monitor.replay.bag_writer import BagWriter
 
 START = 1_700_000_000 * 10**9
-JOINT_RATE, ANATOMY_RATE = 100, 30
 
 
 def record(case: Case, path: Path, seconds: float, streams_anatomy: bool, turn: float) -> None:
@@ -42,7 +41,7 @@ def record(case: Case, path: Path, seconds: float, streams_anatomy: bool, turn: 
                 for name, vertices in case.vertices(t).items():
                     bag.vertices(name, stamp, "world", 1, vertices)
                 continue
-            phase = turn - abs(t % (2 * turn) - turn)
+            phase = there_and_back(t, turn)
             now = [np.interp(phase, times, column) for column in values.T]
             bag.joints("measured_js", stamp, names[:-1], now[:-1])
             bag.joints("jaw/measured_js", stamp, names[-1:], now[-1:])

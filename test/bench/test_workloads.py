@@ -59,7 +59,7 @@ def test_tetrahedra_need_a_volume_and_a_field_needs_a_closed_surface():
 def test_two_files_with_the_same_triangles_are_a_step_of_cloth():
     _, mesh, end = layouts.closing_folds(1800)
     frames = [Specimen("a", mesh), Specimen("b", Mesh(end, mesh.triangles))]
-    first, every = sound_rows("cloth", meshes=frames)
+    first, _, every = sound_rows("cloth", meshes=frames)
     assert "a to b" in first.workload and every.details["impacts"] > 0
 
 

@@ -95,9 +95,7 @@ def _compare(name: str, task: SceneTask, uneven: bool) -> Row:
     ways = {" and ".join(options.values()): options for options in task.FORCED}
     trials = heat(task.frames[:4], ((way, task.start(**ways[way])) for way in ways))
     best = next(iter(trials))
-    ours, forced = race(
-        frames, task.start(), task.start(**ways[best]), alternate=True
-    )
+    ours, forced = race(frames, task.start(), task.start(**ways[best]), alternate=True)
     differences = [difference_between(ours, laps) for laps in (forced, *trials.values())]
     return Row(
         name,

@@ -28,7 +28,9 @@ class Tick(NamedTuple):
 class Feed:
     """Every message is stamped with the moment that `wait` has reached."""
 
-    def __init__(self, case: Case, kind: Callable[[Inputs], Cycle], timeout: float, start: float = 0.0) -> None:
+    def __init__(
+        self, case: Case, kind: Callable[[Inputs], Cycle], timeout: float, start: float = 0.0
+    ) -> None:
         """The anatomy begins as it is at the case's time `start`."""
         parameters = case.parameters()
         for source in (*parameters["robots"].values(), *parameters["anatomy"].values()):

@@ -13,7 +13,8 @@ from proximity_monitor.bench.case import JOINT_RATE, Case, there_and_back
 from proximity_monitor.bench.feed import Feed, Tick, live_ticks
 from proximity_monitor.bench.processes import resident_bytes
 from proximity_monitor.bench.timing import Details, Row, difference_between, median, race
-from proximity_monitor.monitor.proximity import ProximityCycle
+from proximity_monitor.config.reader import parse_settings
+from proximity_monitor.monitor.proximity import ProximityCycle, load_kernels
 
 _DAY = 86_400
 _JOINT_INTERVAL, _CYCLE_INTERVAL = 0.25, 30
@@ -21,10 +22,10 @@ _CYCLES_PER_TRIP = 40
 _PROBE_CYCLES = 300
 
 
-
 def history(scale: float, case: Case) -> Iterator[Row]:
     trips = max(1, round(_DAY * scale / (2 * _CYCLE_INTERVAL * _CYCLES_PER_TRIP)))
     probe, trip = _probe(case, scale), _trip(case)
+    load_kernels(parse_settings(case.parameters()))  # As the node does, before any cycle.
     old = Feed(case, ProximityCycle, timeout=2 * _CYCLE_INTERVAL)
     for tick in probe:
         old.tick(tick)
@@ -71,7 +72,9 @@ def _trip(case: Case) -> list[Tick]:
 def _probe(case: Case, scale: float) -> list[Tick]:
     """The same motion at its real speed and rates."""
     count = max(10, round(_PROBE_CYCLES * min(scale, 1)))
-    return live_ticks(case, (there_and_back(n / JOINT_RATE, case.duration / 5) for n in range(count)))
+    return live_ticks(
+        case, (there_and_back(n / JOINT_RATE, case.duration / 5) for n in range(count))
+    )
 
 
 def _footprint() -> tuple[int, int]:

@@ -7,7 +7,7 @@ from proximity_monitor.bench import wording
 from proximity_monitor.bench.record import Record
 from proximity_monitor.bench.timing import Row
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$@]|:(?=//)|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|@(?=\S)|:(?=//)|(?<=www)\.")
 _HEADINGS = ("Workload", "Peer", "Theirs", "Ours", "Ratio", "Target", "Goal", "Answers")
 
 

@@ -89,6 +89,7 @@ class IpcCloth:
 
     def __init__(self, mesh: Mesh) -> None:
         ipctk = self._ipctk = load("ipctk")
+        ipctk.set_logger_level(ipctk.LoggerLevel.error)  # It warns of each pair that touches.
         self._start, faces = (
             np.asfortranarray(mesh.vertices.copy()),
             mesh.triangles.astype(np.int32),

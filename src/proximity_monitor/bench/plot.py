@@ -1,6 +1,7 @@
 """Draws each row's ratio beside its target and its goal."""
 
 import math
+import textwrap
 import warnings
 from io import BytesIO
 
@@ -59,7 +60,7 @@ def draw(record: Record) -> Figure:
         for name, (marker, size) in _MARKS.items()
     ]
     figure.legend(handles=[*keys, *marks], loc="outside lower center", ncols=8, frameon=False)
-    figure.suptitle(wording.printable(f"proximity-monitor bench: {wording.machine(record)}"))
+    figure.suptitle(textwrap.fill(wording.printable(wording.machine(record)), 150), size=9)
     return figure
 
 
