@@ -44,6 +44,7 @@ def profiles(settings: Settings, later: Iterable[str] = ()) -> dict[str, list[Pr
     samples = [*map(haptic_topics.sample_topic, settings.force_outputs)]
     haptics.publish += [topics.WRENCHES, topics.HAPTICS_ALIVE, haptic_topics.CONTACT_MODELS]
     haptics.publish += [*samples, *map(haptic_topics.forces_topic, tissues)]
+    haptics.subscribe += [topics.STATE] if settings.force_outputs else []
 
     safety.publish += [topics.STATE, *map(topics.state_topic, settings.movers)]
     safety.publish += [topics.CONSTRAINTS, topics.THRESHOLDS]

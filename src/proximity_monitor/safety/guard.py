@@ -11,6 +11,7 @@ from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.safety.damper import Row, rows_of
 from proximity_monitor.safety.levels import Levels, speed_scale
 from proximity_monitor.safety.sight import NBODY, Faults, Sight, concerns, pair_fault, source_faults
+from proximity_monitor.safety.standing import is_held
 from proximity_monitor.safety.state import Level, Limit, State
 from proximity_monitor.safety.unlisted import Unlisted, unlisted
 
@@ -168,7 +169,7 @@ class Guard:
         breach, shown = self._breaches[robot]
         if shown is None:
             self._breaches[robot] = breach, None if blind else now
-        elif not 0 <= now - shown < self.settings.safety.hold * SECOND:
+        elif not is_held(self.settings.safety, shown, now):
             del self._breaches[robot]
             return None
         return breach

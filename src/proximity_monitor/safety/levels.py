@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from proximity_monitor.config.safety import SafetySettings
 from proximity_monitor.monitor.reports import ContactReport, PairKind, PairReport
-from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.safety.standing import is_held
 from proximity_monitor.safety.state import Level, Limit
 
 _ZONES = (Level.SLOW, Level.STOP)
@@ -24,10 +24,9 @@ class Levels:
         self, settings: SafetySettings, pairs: Iterable[PairReport], age: float, now: int
     ) -> list[Limit]:
         """Those of `pairs`, measured `age` seconds ago, and of others that still hold a level."""
-        hold = settings.hold * SECOND
         # With no hold, the last cycle's zones must still be there for the hysteresis.
         earlier = self._entered
-        self._entered = {k: v for k, v in earlier.items() if 0 <= now - v[0] < hold}
+        self._entered = {k: v for k, v in earlier.items() if is_held(settings, v[0], now)}
         limits: dict[tuple[str, str], Limit] = {}
         for pair in pairs:
             near, rule = pair.near, pair.rule
