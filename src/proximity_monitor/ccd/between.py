@@ -12,6 +12,7 @@ from proximity_monitor.ccd.connectivity import connectivity_of
 from proximity_monitor.ccd.descent import NO_SIEVE
 from proximity_monitor.ccd.sweep import Contact, Moving, farthest_move, first_impact, travels
 from proximity_monitor.distance import batch
+from proximity_monitor.distance.search import Scratch
 from proximity_monitor.distance.sign import BEYOND
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.geometry.shape import Geometry
@@ -138,8 +139,8 @@ def sweep_pairs(
     for row in near.nonzero()[0].tolist():
         slot_a, slot_b, _ = plan.pairs.bodies[row].tolist()
         found = [
-            _sweep(
-                solver,
+            sweep_pair(
+                solver.scratch,
                 a,
                 b,
                 float(separations[row]) + grown_a + grown_b,
@@ -155,21 +156,23 @@ def sweep_pairs(
     return sorted(impacts, key=lambda impact: impact.time), statistics
 
 
-def _sweep(
-    solver: Solver,
+def sweep_pair(
+    scratch: Scratch,
     a: Moving,
     b: Moving,
     separation: float,
     names: tuple[str, str],
     statistics: Statistics,
+    apart: bool = False,
 ) -> Impact | None:
+    """With no culling. See `first_impact` for `apart`."""
     budget = _BASE_WORK + _WORK_PER_TRIANGLE * (len(a.owned) + len(b.owned))
     search = features.new_search(False, True, separation, budget)
-    contact = first_impact(a, b, search, NO_SIEVE, solver.scratch)
+    contact = first_impact(a, b, apart, search, NO_SIEVE, scratch)
     statistics.swept_triangle_pairs += int(search.counts[features.TRIANGLE_PAIRS])
     statistics.feature_tests += int(search.counts[features.FEATURE_TESTS])
     if SHADOWED in (a.shape.rule, b.shape.rule) and contact.time > 0:
-        contact = _entry_from_the_side(solver, a, b, search, contact)
+        contact = _entry_from_the_side(scratch, a, b, search, contact)
     if contact.time == math.inf:
         return None
     triangles = [
@@ -187,11 +190,11 @@ def _sweep(
 
 
 def _entry_from_the_side(
-    solver: Solver, a: Moving, b: Moving, search: features.Search, contact: Contact
+    scratch: Scratch, a: Moving, b: Moving, search: features.Search, contact: Contact
 ) -> Contact:
     """A body can get behind a one-sided surface without meeting it. When is not known, so 0."""
     if contact.time < math.inf:
         return contact
     a, b = (body._replace(start=body.end, start_pose=body.end_pose) for body in (a, b))
-    ended = first_impact(a, b, search, NO_SIEVE, solver.scratch)
+    ended = first_impact(a, b, False, search, NO_SIEVE, scratch)
     return ended._replace(status=Status.CUT_SHORT)

@@ -23,12 +23,15 @@ from proximity_monitor.ccd.features import (
     Search,
     is_spent,
 )
+from proximity_monitor.ccd.nearby import triangles_near
 from proximity_monitor.ccd.screw import Screw, pose_at, screw_between, speed_and_acceleration
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
+from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.distance.search import Scratch, bound_only
 from proximity_monitor.distance.sign import CUT_SHORT, EXACT, may_nest, precision_of, signed
 from proximity_monitor.distance.tree_search import search_trees
-from proximity_monitor.geometry.shape import Shape, fit_boxes, moved_to, sealed
+from proximity_monitor.geometry.boxes import moved_box
+from proximity_monitor.geometry.shape import Shape, bounds_of, fit_boxes, moved_to, sealed
 from proximity_monitor.geometry.tolerances import IMPACT_GAP, ROUNDING
 from proximity_monitor.geometry.topology import EXCLUDED, SHADOWED
 from proximity_monitor.geometry.triangles import (
@@ -187,17 +190,41 @@ def _at_start(
 
 
 @kernel
-def first_impact(a: Moving, b: Moving, search: Search, sieve: Sieve, scratch: Scratch) -> Contact:
-    """When the bodies first come within the search's separation."""
-    a_to_world, b_to_world = transform_of(a.start_pose), transform_of(b.start_pose)
-    contact = _at_start(
-        _start_shape(a), _start_shape(b), a_to_world, b_to_world, search.separation, scratch
-    )
-    if contact.time == 0.0:
-        return contact
+def _within_reach(b: Moving, a: Moving, reach: float) -> Moving:
+    """The part of b that starts within `reach` of the box of a, which is rigid."""
+    a_to_b = relative(transform_of(a.start_pose), transform_of(b.start_pose))
+    box = moved_box(a_to_b, bounds_of(a.shape))
+    near = triangles_near(b.start, b.shape.triangles, box, reach)
+    owned = np.empty(len(near), np.uint8)
+    for place in range(len(near)):
+        owned[place] = b.owned[near[place]]
+    part = part_with_tree(b.shape, near)
+    return Moving(part, owned, b.start, b.end, b.start_pose, b.end_pose, b.rigid)
+
+
+@kernel
+def first_impact(
+    a: Moving, b: Moving, apart: bool, search: Search, sieve: Sieve, scratch: Scratch
+) -> Contact:
+    """When the bodies first come within the search's separation.
+
+    If they are known to start `apart`, and a is rigid, b needs no tree and little of it is moved.
+    """
+    if not apart:
+        a_to_world, b_to_world = transform_of(a.start_pose), transform_of(b.start_pose)
+        contact = _at_start(
+            _start_shape(a), _start_shape(b), a_to_world, b_to_world, search.separation, scratch
+        )
+        if contact.time == 0.0:
+            return contact
     screw_a, speed_a, bend_a, reach_a = _path(a)
     screw_b, speed_b, bend_b, reach_b = _path(b)
     rounding = 4.0 * ROUNDING * (reach_a + reach_b)
+    missed = Contact(math.inf, NOWHERE, NOWHERE, int64(-1), int64(-1), int64(EXACT))
+    reach = speed_a + speed_b + search.separation + IMPACT_GAP + 4.0 * rounding
+    near = _within_reach(b, a, reach) if apart else b
+    if not len(near.owned):
+        return missed
     time, span, index_a, index_b, status = 0.0, 1.0, int64(-1), int64(-1), int64(CUT_SHORT)
     for _ in range(_MAX_SPANS):
         end = min(time + span, 1.0)
@@ -214,8 +241,8 @@ def first_impact(a: Moving, b: Moving, search: Search, sieve: Sieve, scratch: Sc
         found = descend(
             _chords(a, screw_a, time, end),
             a.shape.tree,
-            _chords(b, screw_b, time, end),
-            b.shape.tree,
+            _chords(near, screw_b, time, end),
+            near.shape.tree,
             wider,
             sieve,
         )
@@ -229,7 +256,7 @@ def first_impact(a: Moving, b: Moving, search: Search, sieve: Sieve, scratch: Sc
             break
         if not len(found):
             if end == 1.0:
-                return Contact(math.inf, NOWHERE, NOWHERE, int64(-1), int64(-1), int64(EXACT))
+                return missed
             time, span = end, 2.0 * span
             continue
         time, span = time + span * found[TIME - COLUMNS], span / 4.0
@@ -238,6 +265,7 @@ def first_impact(a: Moving, b: Moving, search: Search, sieve: Sieve, scratch: Sc
             break
     if index_a < 0:
         return Contact(time, NOWHERE, NOWHERE, index_a, index_b, status)
+    index_b = int64(near.shape.owners[index_b]) if apart else index_b
     on_b = _triangle(b, screw_b, time, index_b)
     _, p, q = closest_on_triangles(_triangle(a, screw_a, time, index_a), on_b)
     before = max(time - _BACK_OFF / (speed_a + speed_b + 1e-100), 0.0)

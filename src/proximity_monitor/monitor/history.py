@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise, repeat
 from operator import is_
 
 import numpy as np
@@ -146,15 +147,15 @@ class History:
         if passed:
             when, at = passed.pop(0)
             line.resume_from(when, partial(_placed, mount, at))
-        for when, at in (*passed, (stamp, values)):
-            joined = self._joined(source, when - line.stamps[-1], source.settings.timeout)
-            previous = line.samples[-1].joints
-            unwound = at if previous is None else mount.robot.unwound(previous, at)
-            line.add(
-                when,
-                Poses(poses, unwound, mount) if at is values else _placed(mount, unwound),
-                joined,
-            )
+        stamps, previous = [*(when for when, _ in passed), stamp], line.samples[-1].joints
+        assert previous is not None
+        path = mount.robot.unwound(np.array([previous, *(at for _, at in passed), values]))[1:]
+        placed = [*mount.poses(path[:-1]), poses] if passed else [poses]
+        joined = [
+            self._joined(source, later - earlier, source.settings.timeout)
+            for earlier, later in pairwise([line.stamps[-1], *stamps])
+        ]
+        line.extend(stamps, [*map(Poses, placed, path, repeat(mount))], joined)
 
     def _is_replaced(self, bodies: list[Body]) -> bool:
         """Whether a static transform that places any of these has just changed."""

@@ -6,12 +6,13 @@ well above a level was above it for a while on either side, and likewise one tha
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from proximity_monitor.geometry.topology import SHADOWED
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stage import Course
-from proximity_monitor.results import Proximity, Status
+from proximity_monitor.results import Floats, Proximity, Status
 
 
 class Sighting(NamedTuple):
@@ -49,8 +50,7 @@ class Evidence:
 
     def __init__(self, course: Course, sightings: Sequence[Sighting], start: int, end: int) -> None:
         self.span, self._course, self._sightings = (start, end), course, sightings
-        self._stamps = [start, *dict.fromkeys(course.stamps_within(start, end)), end]
-        self._travels: dict[tuple[int, int], list[float]] = {}
+        self._to_start: dict[int, list[float]] = {}
 
     def below_at_start(self, pair: int, level: float) -> Proximity | None:
         """The newest measurement which proves that the pair began the span below `level`."""
@@ -59,7 +59,7 @@ class Evidence:
             if near is None or near.status is not Status.EXACT:
                 continue
             room = level - near.distance - near.error
-            if room > 0 and room > self._travel(which, 0)[pair]:
+            if room > 0 and room > self._travel_to_start(which)[pair]:
                 return near
         return None
 
@@ -70,13 +70,16 @@ class Evidence:
             for which, sighting in enumerate(self._sightings)
             if (near := sighting.nears.get(pair)) and near.distance - near.error > level
         ]
-        doubts, stamps = [], self._stamps
+        if not rooms:
+            return self.span
+        stamps, travels = self._table
+        spare = [(room - travels[pair, which]).tolist() for which, room in rooms]
+        doubts = []
         for step in range(len(stamps) - 1):
             # Between two samples, each bound is a straight line, which clears one end at most.
             first, last = 0.0, 1.0
-            for which, room in rooms:
-                before = room - self._travel(which, step)[pair]
-                after = room - self._travel(which, step + 1)[pair]
+            for bounds in spare:
+                before, after = bounds[step], bounds[step + 1]
                 if before > 0 and after > 0:
                     break
                 if before > 0:
@@ -90,10 +93,18 @@ class Evidence:
                     doubts.append((since, start + min(int(last * length) + 2, length)))
         return (doubts[0][0], doubts[-1][1]) if doubts else None
 
-    def _travel(self, which: int, step: int) -> list[float]:
-        """By pair: from one sighting to one of the stamps."""
-        if (which, step) not in self._travels:
-            stamp, samples = self._stamps[step], self._sightings[which].samples
-            spans = [(min(stamp, seen), max(stamp, seen)) for seen, _ in samples]
-            self._travels[which, step] = self._course.travel_apart(spans)
-        return self._travels[which, step]
+    @cached_property
+    def _table(self) -> tuple[list[int], Floats]:
+        """The span's ends with the samples between, and the travel from each sighting to those."""
+        start, end = self.span
+        stamps = [start, *dict.fromkeys(self._course.stamps_within(start, end)), end]
+        states = [[stamp for stamp, _ in each.samples] for each in self._sightings]
+        return stamps, self._course.travel_table(states, stamps)
+
+    def _travel_to_start(self, which: int) -> list[float]:
+        """By pair, from one sighting."""
+        if which not in self._to_start:
+            start, samples = self.span[0], self._sightings[which].samples
+            spans = [(min(start, seen), max(start, seen)) for seen, _ in samples]
+            self._to_start[which] = self._course.travel_apart(spans)
+        return self._to_start[which]

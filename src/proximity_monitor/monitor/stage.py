@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.approaches import Approaches
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.timelines import Form, Line, PoseLine, ShapeLine
 from proximity_monitor.results import Floats, Impact, Proximity, Status
@@ -67,6 +68,17 @@ class Course:
         shape = self.shape.most_travel(*spans[2]) if self.shape else 0.0
         return [of_a[a] + of_b[b] + shape for a, b in zip(self.rows_a, self.rows_b, strict=True)]
 
+    def travel_table(self, states: Sequence[Sequence[int]], stamps: Sequence[int]) -> Floats:
+        """(pairs, states, stamps): from each state, which is a stamp for each of the `lines`."""
+        total = np.zeros((len(states), len(stamps), len(self.rows_a)))
+        columns = self.rows_a, self.rows_b, [0]
+        for which, line in enumerate(self.lines):
+            if line.steps:
+                along = line.travelled([*(state[which] for state in states), *stamps])
+                along = along.take(columns[which], axis=1)
+                total += np.abs(along[len(states) :] - along[: len(states), None])
+        return total.transpose(2, 0, 1)
+
 
 class Hit(NamedTuple):
     stamp: int
@@ -86,6 +98,7 @@ class Stage:
         self._options = culling, device
         self._names: dict[tuple[Body, Mesh], str] = {}
         self._serial = self._tests = 0
+        self._approaches, self._apart = Approaches(), False
 
     @property
     def is_empty(self) -> bool:
@@ -129,10 +142,15 @@ class Stage:
         """At one moment. Past `within`, a lower bound."""
         return self.scene.distances(self.arrange(course, pairs, stamp, form), within.clip(0))
 
-    def first_hits(self, course: Course, pairs: list[int], start: int, end: int) -> dict[int, Hit]:
-        """By pair. Spans are halved, at samples while there are any, for as long as in doubt."""
+    def first_hits(
+        self, course: Course, pairs: list[int], start: int, end: int, apart: bool = False
+    ) -> dict[int, Hit]:
+        """By pair. Spans are halved, at samples while there are any, for as long as in doubt.
+
+        It is quicker for sealed bodies that are known to start `apart`, and are not cut.
+        """
         hits: dict[int, Hit] = {}
-        self._tests = 0
+        self._tests, self._apart = 0, apart
         waiting, last_span = (
             [(start, end, pairs)],
             self._most_spans + _SPANS_PER_SAMPLE * sum(len(line.stamps) for line in course.lines),
@@ -166,6 +184,7 @@ class Stage:
         """Add to `hits`. Returns the pairs that need shorter spans, and the ends of those."""
         steps = [line.part(start, end) for line in course.lines]
         if not all(step.joined for step in steps):
+            self._apart = False
             return [], []
         bend = (steps[0].bend[course.rows_a] + steps[1].bend[course.rows_b])[pairs]
         if (widest := float(bend.max())) > _WIDE_BEND and end - start > 1:
@@ -199,6 +218,11 @@ class Stage:
         separations: Floats,
     ) -> dict[int, Impact]:
         """With no `end`, the pairs that are within their separations at the start."""
+        if self._apart and end is not None:
+            sides = (course.of_a, course.rows_a), (course.of_b, course.rows_b)
+            impacts, tests = self._approaches.impacts(sides, pairs, start, end, separations)
+            self._tests += tests
+            return impacts
         names = self.arrange(course, pairs, *start)
         before = self.scene.snapshot()
         if end is not None:

@@ -193,7 +193,7 @@ class Sweeper:
             if floor > stop and not least[row] > stop
         }
 
-        def breaches(rows: list[int], since: int, until: int) -> dict[int, Hit]:
+        def breaches(rows: list[int], since: int, until: int, _: bool) -> dict[int, Hit]:
             levels = {row: stops[row] for row in rows}
             return find_breaches(self._stage, course, levels, since, until)
 
@@ -249,9 +249,12 @@ def _settle(
     evidence: Evidence,
     levels: dict[int, float],
     is_steady: Callable[[int], bool],
-    search: Callable[[list[int], int, int], dict[int, Hit]],
+    search: Callable[[list[int], int, int, bool], dict[int, Hit]],
 ) -> dict[int, Hit]:
-    """When each of these pairs first came to its level. Only what is in doubt is searched."""
+    """When each of these pairs first came to its level. Only what is in doubt is searched.
+
+    `search` takes the pairs, a span, and whether all are known to begin it above their levels.
+    """
     hits, doubts, (start, end) = {}, {}, evidence.span
     for row, level in levels.items():
         if near := evidence.below_at_start(row, level):
@@ -261,7 +264,7 @@ def _settle(
             doubts[row] = doubt
     if doubts:
         starts, ends = zip(*doubts.values(), strict=True)
-        hits |= search(list(doubts), min(starts), max(ends))
+        hits |= search(list(doubts), min(starts), max(ends), min(starts) > start)
     return hits
 
 

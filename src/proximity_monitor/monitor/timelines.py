@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -46,13 +47,11 @@ class Line(Generic[Sample]):
         """Later samples may yet be replaced, because part of their source lags."""
         self._none = np.zeros(count)
 
-    def _append(
-        self, stamp: int, sample: Sample, travel: Floats, bend: Floats, joined: bool
-    ) -> None:
+    def _append(self, stamp: int, sample: Sample, step: Step) -> None:
         self.changed_from = min(self.changed_from, self.stamps[-1])
         self.stamps.append(max(stamp, self.stamps[-1] + 1))
         self.samples.append(sample)
-        self.steps.append(Step(travel, bend, joined, float(travel.max())))
+        self.steps.append(step)
 
     def forget_before(self, stamp: int) -> None:
         if (count := bisect_right(self.stamps, stamp) - 1) > 0:
@@ -88,6 +87,15 @@ class Line(Generic[Sample]):
             total = total + share * step.travel
         return total
 
+    def travelled(self, stamps: Sequence[int]) -> Floats:
+        """(n, k): each body's `travel` from the first sample to each of the stamps."""
+        if not self.steps:
+            return np.zeros((len(stamps), len(self._none)))
+        steps = np.array([*(step.travel for step in self.steps), self._none])
+        rows, shares = map(np.array, zip(*map(self.locate, stamps), strict=True))
+        totals: Floats = steps.cumsum(axis=0)[rows] - (1 - shares[:, None]) * steps[rows]
+        return totals
+
     def most_travel(self, start: int, end: int) -> float:
         """No body's `travel` is more."""
         total = 0.0
@@ -111,7 +119,7 @@ class Line(Generic[Sample]):
         return Step(step.travel * share, step.bend * share**2, step.joined, step.most * share)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Mount:
     """How a robot's joints place some bodies."""
 
@@ -121,8 +129,16 @@ class Mount:
     grips: Floats
     """(k, 4, 4): each body in its link."""
 
+    @cached_property
+    def offsets(self) -> Floats:
+        """(k,): from each link's origin to its body's."""
+        offsets: Floats = np.linalg.norm(self.grips[:, :3, 3], axis=1)
+        return offsets
+
     def poses(self, joints: Floats) -> Floats:
-        poses: Floats = self.base @ self.robot.pose_stack(joints)[self.links] @ self.grips
+        """(..., k, 4, 4), for joints of shape (..., j)."""
+        links = self.robot.pose_stack(joints).take(self.links, axis=-3)
+        poses: Floats = self.base @ links @ self.grips
         return poses
 
     def is_like(self, other: "Mount") -> bool:
@@ -152,20 +168,28 @@ class PoseLine(Line[Poses]):
         self._radii = np.linalg.norm(self._boxes[:, :3], axis=1).max(axis=1)
 
     def add(self, stamp: int, sample: Poses, joined: bool = True) -> None:
+        self.extend([stamp], [sample], [joined])
+
+    def extend(self, stamps: list[int], samples: list[Poses], joined: list[bool]) -> None:
+        """Several samples must all be of one mount. Their steps are found in one pass."""
         last = self.samples[-1]
-        if (by_joints := _joint_motion(last, sample)) is None:
-            travel, bend = travels(last.poses, sample.poses, self._radii, self._none), self._none
-        else:
-            mount, start, end = by_joints
-            reach = self._radii + np.linalg.norm(mount.grips[:, :3, 3], axis=1)
-            turn, speed = mount.robot.motion_bounds(start, end, mount.links, reach)
-            # A point accelerates by at most 2 turn speed, and on a screw by 1.6 up to half a turn.
-            # Each path stays within an eighth of that from the chord that the two share, and a
-            # point's velocity within half of it from the chord's.
-            bend = 0.45 * turn * speed
-            chords = (sample.poses - last.poses) @ self._boxes
-            travel = np.sqrt(np.square(chords).sum(axis=1).max(axis=1)) + turn * speed
-        self._append(stamp, sample, travel, bend, joined)
+        if (by_joints := _joint_motion(last, samples[0])) is None:
+            travel = travels(last.poses, samples[0].poses, self._radii, self._none)
+            self._append(stamps[0], samples[0], Step(travel, self._none, joined[0], travel.max()))
+            if samples[1:]:
+                self.extend(stamps[1:], samples[1:], joined[1:])
+            return
+        mount, path = by_joints[0], np.array([each.joints for each in (last, *samples)])
+        turn, speed = mount.robot.motion_bounds(path, mount.links, self._radii + mount.offsets)
+        # A point accelerates by at most 2 turn speed, and on a screw by 1.6 up to half a turn.
+        # Each path stays within an eighth of that from the chord that the two share, and a
+        # point's velocity within half of it from the chord's.
+        poses, curving = np.array([each.poses for each in (last, *samples)]), turn * speed
+        chords = (poses[1:] - poses[:-1]) @ self._boxes
+        travel = np.sqrt(np.einsum("skic,skic->skc", chords, chords).max(axis=2)) + curving
+        steps = map(Step, travel, 0.45 * curving, joined, travel.max(axis=1).tolist())
+        for stamp, sample, step in zip(stamps, samples, steps, strict=True):
+            self._append(stamp, sample, step)
 
     def at(self, stamp: int) -> Floats:
         row, share = self.locate(stamp)
@@ -200,7 +224,7 @@ class ShapeLine(Line[Form]):
         last, travel = self.samples[-1], 0.0
         if last.mesh is sample.mesh:
             travel = farthest_move(writable(last.vertices), writable(sample.vertices))
-        self._append(stamp, sample, np.array([travel]), self._none, joined)
+        self._append(stamp, sample, Step(np.array([travel]), self._none, joined, travel))
 
     def at(self, stamp: int) -> Form:
         row, share = self.locate(stamp)

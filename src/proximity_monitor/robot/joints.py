@@ -1,11 +1,9 @@
 """One arm's joint samples, merged by name from any number of topics."""
 
 import math
-from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -98,16 +96,17 @@ class JointHistory:
         `exact` gives a stamp on any finer scale, since float seconds blur a date by 0.2 µs.
         """
         start, self.changed_from = max(self.changed_from, earliest), math.inf
-        tails = []
-        for track in self._tracks.values():
-            count = sum(1 for _ in takewhile(lambda r: r.stamp > start, reversed(track))) + 1
-            tails.append([*islice(reversed(track), count)][::-1])
-        newest = max(tail[-1].stamp for tail in tails)
-        stamps = sorted({newest, *(r.stamp for tail in tails for r in tail if r.stamp >= start)})
-        return [
-            (stamp, np.array([_position_at(tail, stamp, exact) for tail in tails]))
-            for stamp in stamps
+        tails = [_tail(track, start) for track in self._tracks.values()]
+        times = {stamps for stamps, _ in tails}
+        newest = max(stamps[-1] for stamps in times)
+        merged = tuple(sorted({newest, *(t for stamps in times for t in stamps if t >= start)}))
+        columns = [
+            positions[-len(merged) :]
+            if stamps[-len(merged) :] == merged
+            else _between(stamps, positions, merged, exact)
+            for stamps, positions in tails
         ]
+        return list(zip(merged, np.array(columns).T, strict=True))
 
     def _merge(self, readings: Sequence[_Reading]) -> JointSample:
         stamps = [reading.stamp for reading in readings]
@@ -119,13 +118,27 @@ class JointHistory:
         )
 
 
-def _position_at(readings: list[_Reading], stamp: float, exact: Callable[[float], float]) -> float:
-    row = bisect_right(readings, stamp, key=lambda reading: reading.stamp)
-    if row in (0, len(readings)):
-        return readings[-bool(row)].position
-    before, after = readings[row - 1 : row + 1]
-    share = (exact(stamp) - exact(before.stamp)) / (exact(after.stamp) - exact(before.stamp))
-    return before.position + share * (after.position - before.position)
+def _tail(track: deque[_Reading], start: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The stamps and the positions after `start`, and of one reading more."""
+    readings = []
+    for reading in reversed(track):
+        readings.append(reading)
+        if reading.stamp <= start:
+            break
+    stamps, positions, _ = zip(*readings[::-1], strict=True)
+    return stamps, positions
+
+
+def _between(
+    stamps: Sequence[float],
+    positions: Sequence[float],
+    wanted: Sequence[float],
+    exact: Callable[[float], float],
+) -> list[float]:
+    origin = exact(stamps[-1])
+    at, known = ([exact(stamp) - origin for stamp in each] for each in (wanted, stamps))
+    values: list[float] = np.interp(at, known, positions).tolist()
+    return values
 
 
 def _check_message(

@@ -85,39 +85,36 @@ class Robot:
         return dict(zip(self.link_names, self.pose_stack(self._values(joints)), strict=True))
 
     def pose_stack(self, joints: Floats) -> Floats:
-        """`link_poses` as (links, 4, 4), for unchecked values in the order of `joint_names`."""
-        values = self._gains @ joints + self._offsets
-        weights = np.array((np.ones(len(values)), np.sin(values), np.cos(values), values))
-        poses: Floats = (weights.T[:, None] @ self._terms).reshape(-1, 4, 4)
+        """`link_poses` as (..., links, 4, 4), for unchecked values (..., len(joint_names))."""
+        values = joints @ self._gains.T + self._offsets
+        weights = np.ones((*values.shape, 1, 4))
+        weights[..., 0, 1], weights[..., 0, 2] = np.sin(values), np.cos(values)
+        weights[..., 0, 3] = values
+        poses: Floats = (weights @ self._terms).reshape(*values.shape, 4, 4)
         for ancestors in self._rounds:
-            poses = poses.take(ancestors, axis=0) @ poses
+            poses = poses.take(ancestors, axis=-3) @ poses
         return poses
 
-    def motion_bounds(
-        self, start: Floats, end: Floats, links: list[int], radii: Floats
-    ) -> tuple[Floats, Floats]:
-        """While the joints go steadily from start to end: how far these rows of `link_names` can
-        turn, and how far their points within `radii` of their origins can move."""
-        first, last = self._gains @ start + self._offsets, self._gains @ end + self._offsets
-        moves, above = np.abs(last - first), self._above[links]
+    def motion_bounds(self, path: Floats, links: list[int], radii: Floats) -> tuple[Floats, Floats]:
+        """While the joints go steadily from each row of `path` to the next: how far these rows of
+        `link_names` can turn, and how far their points within `radii` of their origins can move."""
+        values, above = path @ self._gains.T + self._offsets, self._above.take(links, axis=0).T
+        moves, sizes = np.abs(values[1:] - values[:-1]), np.abs(values)
         turns = moves * self._turning
         # No lever is longer than the chain from its joint to the point, laid out straight.
-        chain = self._above @ (
-            self._lengths + np.maximum(np.abs(first), np.abs(last)) * ~self._turning
-        )
-        turn = above @ turns
-        return turn, (chain[links] + radii) * turn + above @ (moves - turns - turns * chain)
+        chain = (self._lengths + np.maximum(sizes[1:], sizes[:-1]) * ~self._turning) @ self._above.T
+        turn, levers = turns @ above, chain.take(links, axis=1) + radii
+        return turn, levers * turn + (moves - turns - turns * chain) @ above
 
-    def unwound(self, last: Floats, joints: Floats) -> Floats:
-        """`joints` less the whole turns by which a driver that wraps its angles has jumped."""
-        wraps = np.round((joints - last) / math.tau)
+    def unwound(self, path: Floats) -> Floats:
+        """Rows of joints, less the whole turns by which a driver that wraps its angles jumped."""
+        wraps = np.rint((path[1:] - path[:-1]) / math.tau)
         if not wraps.any():
-            return joints
+            return path
         periodic = ((self._gains == 0) | (self._turning[:, None] & (self._gains % 1 == 0))).all(
             axis=0
         )
-        result: Floats = joints - math.tau * wraps * periodic
-        return result
+        return np.vstack([path[0], path[1:] - math.tau * wraps.cumsum(axis=0) * periodic])
 
     def _values(self, joints: Mapping[str, float]) -> Floats:
         if not isinstance(joints, Mapping):
