@@ -22,3 +22,4 @@ if __name__ == "__main__":
     warm_up.warm_up_distances("auto", "cpu")
     get_context("spawn").Process(target=compile_forces).start()
     load_kernels(parse_settings({"device": "cpu", "anatomy": {"tissue": _EVERYTHING}}))
+    warm_up.warm_up_distances("voronoi", "cpu")
