@@ -83,6 +83,26 @@ def test_bodies_that_are_apart_have_none():
     assert regions(rod(1, 10), tube(5, 7, 20)) == []
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("fine_first", [True, False])
+def test_a_fine_body_in_a_coarse_one_has_every_crossing_and_is_cleared(seed, fine_first):
+    rng = np.random.default_rng(seed)
+    fine = moved(ball(3, splits=3), pose((20 + rng.uniform(-2, 2), *rng.uniform(-19, 19, 2))))
+    turn = random_pose(rng, 5)
+    a, b = (moved(mesh, turn) for mesh in (fine, box(40, splits=1))[:: 1 if fine_first else -1])
+    scene = pm.Scene()
+    scene.add("a", a, rigid=True)
+    scene.add("b", b)
+    of_a, of_b = brute_force.corners(a), brute_force.corners(b)
+    near = np.argwhere(brute_force.box_gaps(of_a, of_b) == 0)
+    crossing = near[brute_force.paired_distances(of_a[near[:, 0]], of_b[near[:, 1]]) < 1e-12]
+    assert scene.intersections("a", "b").tolist() == crossing.tolist() != []
+    (region,) = scene.penetrations("a", "b")
+    assert set(region.triangles_a) >= set(crossing[:, 0])
+    after = pm.Mesh(a.vertices + region.separation, a.triangles)
+    assert 0 < brute_force.surface_distance(after, b) < 0.3 * MM
+
+
 def own_regions(mesh):
     scene = pm.Scene()
     scene.add("body", mesh)

@@ -74,17 +74,22 @@ class Line(Generic[Sample]):
 
     def _shares(self, start: int, end: int) -> list[tuple[float, Step]]:
         """The steps that the span touches, each with the share of it that is within."""
-        stamps, shares = self.stamps, []
-        for row in self._rows(start, end) if self.steps and start < end else ():
-            first, last = stamps[row], stamps[row + 1]
-            shares.append(((min(end, last) - max(start, first)) / (last - first), self.steps[row]))
+        if not (self.steps and start < end and (rows := self._rows(start, end))):
+            return []
+        shares = [(1.0, step) for step in self.steps[rows.start : rows.stop]]
+        for row in {rows[0], rows[-1]}:
+            first, last = self.stamps[row : row + 2]
+            share = (min(end, last) - max(start, first)) / (last - first)
+            shares[row - rows.start] = share, self.steps[row]
         return shares
 
     def travel(self, start: int, end: int) -> Floats:
         """For each body, the longest path of any of its points within the span."""
-        total = self._none
-        for share, step in self._shares(start, end):
-            total = total + share * step.travel
+        shares = self._shares(start, end)
+        if len(shares) < 2:
+            return shares[0][0] * shares[0][1].travel if shares else self._none
+        weights, steps = zip(*shares, strict=True)
+        total: Floats = np.dot(weights, [step.travel for step in steps])
         return total
 
     def travelled(self, stamps: Sequence[int]) -> Floats:

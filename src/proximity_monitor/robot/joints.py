@@ -1,9 +1,10 @@
 """One arm's joint samples, merged by name from any number of topics."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.results import Floats
 from proximity_monitor.robot.stamps import TIME_JUMP, check_stamp
+
+_MOST_LAYOUTS = 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +35,20 @@ class _Reading(NamedTuple):
     velocity: float
 
 
+class _Layout(NamedTuple):
+    """Where our joints are in the messages that have one list of names."""
+
+    rows: list[int]
+    tracks: list[deque[_Reading]]
+    repeated: list[str]
+
+    @classmethod
+    def of(cls, names: Sequence[str], tracks: Mapping[str, deque[_Reading]]) -> "_Layout":
+        rows = [row for row, name in enumerate(names) if name in tracks]
+        repeated = [name for name, n in Counter(names[row] for row in rows).items() if n > 1]
+        return cls(rows, [tracks[names[row]] for row in rows], repeated)
+
+
 class JointHistory:
     """The last `capacity` readings of each named joint. It never reads a clock."""
 
@@ -42,6 +59,7 @@ class JointHistory:
         self.changed_from = math.inf
         """The motion after this time is not what it was when `take_motion` last gave it."""
         self._tracks: dict[str, deque[_Reading]] = {name: deque(maxlen=capacity) for name in names}
+        self._layouts: dict[tuple[str, ...], _Layout] = {}
 
     @property
     def missing(self) -> list[str]:
@@ -60,19 +78,31 @@ class JointHistory:
         Velocities are taken from the positions where they are absent, NaN or all zero, which
         is how drivers that measure none fill them in.
         """
-        ours = [(name, row) for row, name in enumerate(names) if name in self._tracks]
-        if not ours:
+        if (key := tuple(names)) not in self._layouts:
+            if len(self._layouts) >= _MOST_LAYOUTS:
+                self._layouts.clear()
+            self._layouts[key] = _Layout.of(key, self._tracks)
+        rows, tracks, repeated = self._layouts[key]
+        if not rows:
             return False
         check_stamp(stamp)
-        _check_message(ours, len(names), positions, velocities)
-        tracks = [self._tracks[name] for name, _ in ours]
-        if any(track and stamp < track[-1].stamp - TIME_JUMP for track in tracks):
+        _check_lengths(len(key), positions, velocities)
+        if repeated:
+            raise ProximityError(f"joint {repeated[0]!r} is named twice in one message")
+        values = [float(positions[row]) for row in rows]
+        if not all(map(math.isfinite, values)):
+            row = next(row for row in rows if not math.isfinite(positions[row]))
+            raise ProximityError(
+                f"the position of joint {key[row]!r} is not finite (NaN or infinity): "
+                f"{positions[row]}"
+            )
+        if max([track[-1].stamp for track in tracks if track], default=0.0) - TIME_JUMP > stamp:
             self.clear()
-        measured = any(velocities[row] for _, row in ours) if len(velocities) else False
-        for track, (_, row) in zip(tracks, ours, strict=True):
-            velocity = float(velocities[row]) if measured else math.nan
-            before = _insert(track, stamp, float(positions[row]), velocity)
-            self.changed_from = min(self.changed_from, before)
+        speeds = [float(velocities[row]) for row in rows] if len(velocities) else []
+        measured = speeds if any(speeds) else repeat(math.nan)
+        self.changed_from = min(
+            self.changed_from, *map(_insert, tracks, repeat(stamp), values, measured)
+        )
         return True
 
     def clear(self) -> None:
@@ -141,24 +171,11 @@ def _between(
     return values
 
 
-def _check_message(
-    ours: Sequence[tuple[str, int]],
-    count: int,
-    positions: Sequence[float],
-    velocities: Sequence[float],
-) -> None:
+def _check_lengths(count: int, positions: Sequence[float], velocities: Sequence[float]) -> None:
     if len(positions) != count:
         raise ProximityError(f"there are {count} joint names but {len(positions)} positions")
     if len(velocities) not in (0, count):
         raise ProximityError(f"there are {count} joint names but {len(velocities)} velocities")
-    last_rows = dict(ours)
-    for name, row in ours:
-        if last_rows[name] != row:
-            raise ProximityError(f"joint {name!r} is named twice in one message")
-        if not math.isfinite(positions[row]):
-            raise ProximityError(
-                f"the position of joint {name!r} is not finite (NaN or infinity): {positions[row]}"
-            )
 
 
 def _insert(track: deque[_Reading], stamp: float, position: float, velocity: float) -> float:
@@ -170,5 +187,6 @@ def _insert(track: deque[_Reading], stamp: float, position: float, velocity: flo
         velocity = (position - track[-1].position) / (stamp - track[-1].stamp) if track else 0.0
     before = track[-1].stamp if track else stamp
     track.append(_Reading(stamp, position, velocity))
-    track.extend(reading for reading in reversed(later) if reading.stamp != stamp)
+    if later:
+        track.extend(reading for reading in reversed(later) if reading.stamp != stamp)
     return before
