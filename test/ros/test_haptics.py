@@ -188,6 +188,28 @@ def test_a_field_node_that_is_deactivated_or_frozen_releases_the_force(console):
         node.send_signal(signal.SIGCONT)
 
 
+def test_the_field_node_gives_up_its_priority_while_distances_are_late(console):
+    def says(*words):
+        def found(message):
+            texts = [s.message for s in message.status if s.name.endswith("field_node: priority")]
+            return texts and texts[0].startswith((*words, "short slices", "unchanged"))
+
+        return lab.hear("diagnostics", found)
+
+    lab = console.lab
+    lab.listen("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+    console.feel()
+    says("real-time")
+    lab.nodes.processes["nbody_node"].send_signal(signal.SIGSTOP)
+    try:
+        assert console.is_released()
+        says("ordinary: distances are late")
+    finally:
+        lab.nodes.processes["nbody_node"].send_signal(signal.SIGCONT)
+    console.feel()
+    says("real-time")
+
+
 def test_a_shutdown_releases_the_force(console):
     console.feel()
     console.lab.nodes.processes["safety_node"].terminate()

@@ -22,14 +22,15 @@ from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.message_types import message_type
 from proximity_monitor.ros.monitor_node import MonitorNode
 from proximity_monitor.ros.pose_lane import Forecast, PoseLane
+from proximity_monitor.ros.precedence import Precedence
 from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.volume.tissue import warm_up as warm_up_tissue
 from proximity_monitor.warm_up import warm_up_wrenches
 from proximity_monitor.wire import haptic_topics, haptics, topics
 from proximity_monitor.wire.wrench_template import WrenchTemplate, warm_up_templates
 
-_IDLE_DRAIN = 0.5
-"""Seconds between two deliveries of the poses while no cycle runs."""
+_LOOK_AROUND = 0.25
+"""Seconds between two looks at the state, and two deliveries of the poses while no cycle runs."""
 
 
 class DistanceFieldNode(MonitorNode):
@@ -44,8 +45,9 @@ class DistanceFieldNode(MonitorNode):
         )
         self._forces: dict[str, Any] = {}
         self._lane: PoseLane | None = None
+        self._precedence: Precedence | None = None
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(_IDLE_DRAIN, self._drain_while_idle, clock=steady)
+        self.create_timer(_LOOK_AROUND, self._look_around, clock=steady)
 
     def load_kernels(self, settings: Settings) -> str:
         warm_up_wrenches(settings.device)
@@ -61,6 +63,8 @@ class DistanceFieldNode(MonitorNode):
     def subscribe(self, inputs: Inputs, on_failure: Callable[[str], None]) -> Subscriptions:
         self._on_failure = on_failure
         self._lane = PoseLane(self, inputs, on_failure, self._output, self._alive)
+        if inputs.settings.force_outputs:
+            self._precedence = Precedence(self)
         return self._lane
 
     def can_wait(self) -> bool:
@@ -71,8 +75,9 @@ class DistanceFieldNode(MonitorNode):
         return not any(publisher.get_subscription_count() for publisher in by_cycles)
 
     def remarks(self) -> dict[str, str]:
-        wanted = self._lane is not None and self._cycle.inputs.settings.force_outputs
-        return {"priority": self._lane.priority()} if self._lane and wanted else {}
+        if self._lane is None or self._precedence is None:
+            return {}
+        return {"priority": self._lane.priority.describe()}
 
     def encode(self, report: Report) -> Any:
         """A `Forecast`, or the message itself for a report that no cycle made."""
@@ -113,7 +118,9 @@ class DistanceFieldNode(MonitorNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         """The next configuration may name other topics."""
-        self._lane = None
+        if self._precedence is not None:
+            self._precedence.destroy()
+        self._lane = self._precedence = None
         while self._forces:
             self.destroy_publisher(self._forces.popitem()[1])
         return super().on_cleanup(state)
@@ -122,7 +129,11 @@ class DistanceFieldNode(MonitorNode):
         self._builder.shutdown(cancel_futures=True)
         super().destroy_node()
 
-    def _drain_while_idle(self) -> None:
-        """A registration on /tf is sent once, and must not be pushed out by what follows it."""
-        if self._lane is not None and self.active_cycle is None:
+    def _look_around(self) -> None:
+        if self._lane is None:
+            return
+        if self._precedence is not None:
+            self._lane.priority.gives_way = self._precedence.are_distances_late()
+        # A registration on /tf is sent once, and must not be pushed out by what follows it.
+        if self.active_cycle is None:
             self._lane.drain()

@@ -96,6 +96,7 @@ class PoseLane(Subscriptions):
         self._heard: list[ForceSender] = []
         rank = Rank.FIELD if outputs else None
         self._express = Express(node, self._taps(), on_failure, self._beat, rank)
+        self.priority = self._express.priority
 
     def _taps(self) -> list[Tap]:
         """One for each topic, also if it has several robots' joints."""
@@ -110,10 +111,6 @@ class PoseLane(Subscriptions):
             (message_type, profile), raw = KINDS[route.channel], route.channel is Channel.JOINTS
             taps[route.topic, route.channel] = Tap(message_type, route.topic, profile, deliver, raw)
         return list(taps.values())
-
-    def priority(self) -> str:
-        """That of its threads, in words."""
-        return self._express.priority.describe()
 
     def is_supplied(self) -> bool:
         """Whether poses keep being answered, from a cycle that nothing has outdated."""

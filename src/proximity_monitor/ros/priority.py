@@ -46,6 +46,8 @@ class Priority:
     def __init__(self, rank: Rank | None) -> None:
         self.overloaded = False
         """Whether the express thread is so busy that it must share."""
+        self.gives_way = False
+        """Set it, from any thread, while something more important is short of time."""
         self._rank = int(rank or 0)
         self._refusal = _why_not() if rank else "no force output is configured"
         self._may_slice = rank is not None and _is_ordinary()
@@ -70,7 +72,7 @@ class Priority:
         used = time.thread_time(), time.clock_gettime(self._own_clock)
         express, own = ((b - a) / span for a, b in zip(self._used, used, strict=True))
         self._since, self._used, self.overloaded = now, used, express > _MOST_ALONE
-        if self.overloaded:
+        if self.overloaded or self.gives_way:
             self._set(0, 0)
         else:
             self._set(EXPRESS, self._rank * (express + own < _MOST_TOGETHER))
@@ -89,7 +91,8 @@ class Priority:
         if self._refusal:
             return f"{'short slices' if self._sliced else 'unchanged'}: {self._refusal}"
         if not express:
-            return "ordinary: the poses take too much of a core"
+            why = "the poses take too much of a core" if self.overloaded else "distances are late"
+            return f"ordinary: {why}"
         cycles = f"{own} for cycles" if own else "none for cycles, which take too much of a core"
         return f"real-time: SCHED_FIFO {express} for poses, and {cycles}"
 
