@@ -17,12 +17,6 @@ from proximity_monitor.wire.wrench_template import WrenchTemplate  # noqa: E402
 ARRAY = message_type("proximity_monitor/msg/PenaltyWrenchArray")
 
 
-def with_a_stale_tail(message):
-    """ROS overestimates the size of an empty array, and does not clear what is left over."""
-    data = serialize_message(message)
-    return data + bytes(-(len(data) - 4) % 8) + data[4:]
-
-
 @pytest.mark.parametrize("name", ["b", "bone_", "a_long_bone"])
 def test_every_field_lands_in_its_place_whatever_the_padding(tmp_path, name):
     more = {name: {"topic": "bone", "slow_distance": 2}, "absent": {"topic": "absent"}}
@@ -31,7 +25,7 @@ def test_every_field_lands_in_its_place_whatever_the_padding(tmp_path, name):
     bench.mesh(0, shifted(1), name=name)
     report, encoder = bench.run(0, slide=HAND_GAP + 0.001, turn=0.1), Encoder(message_type)
     whole = deserialize_message(serialize_message(encoder.wrenches(report)), ARRAY)
-    template = WrenchTemplate(report, encoder.wrenches(report), with_a_stale_tail)
+    template = WrenchTemplate(report)
     assert deserialize_message(template.fill(bench.outlook.as_searched), ARRAY) == whole
 
     answer = bench.answer(0.002, slide=HAND_GAP + 0.0013, turn=0.1)
@@ -51,8 +45,8 @@ def test_every_field_lands_in_its_place_whatever_the_padding(tmp_path, name):
 
 
 def test_a_report_with_no_pairs(tmp_path):
-    bench, encoder = FastBench(tmp_path), Encoder(message_type)
+    bench = FastBench(tmp_path)
     report = bench.run(0)
-    template = WrenchTemplate(report, encoder.wrenches(report), serialize_message)
+    template = WrenchTemplate(report)
     message = deserialize_message(template.fill(bench.answer(0.001)), ARRAY)
     assert (message.wrenches, message.unknown_sources) == ([], ["organ"])

@@ -6,7 +6,6 @@ from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
-from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 
 from proximity_monitor.compute.opencl import describe_device
@@ -83,9 +82,7 @@ class DistanceFieldNode(MonitorNode):
         """A `Forecast`, or the message itself for a report that no cycle made."""
         if not self._cycle.made(report):
             return self.encoder.wrenches(report)
-        template = None
-        if self._output.get_subscription_count():
-            template = WrenchTemplate(report, self.encoder.wrenches(report), serialize_message)
+        template = WrenchTemplate(report) if self._output.get_subscription_count() else None
         return Forecast(self._cycle.outlook(), template)
 
     def publish(self, output: Any) -> None:

@@ -6,6 +6,7 @@ from rclpy.serialization import deserialize_message
 
 from proximity_monitor.msg import SafetyState
 from proximity_monitor.ros.reading import Mailbox
+from proximity_monitor.safety.sight import NBODY
 from proximity_monitor.wire import topics
 
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -20,4 +21,4 @@ class Precedence(Mailbox):
     def are_distances_late(self) -> bool:
         """By the newest state since the last call."""
         states = (deserialize_message(data, SafetyState) for data in self.take())
-        return any("nbody_node" in state.unknown_sources for state in states)
+        return any(NBODY in state.unknown_sources for state in states)

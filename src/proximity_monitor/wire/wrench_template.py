@@ -1,11 +1,12 @@
 """A serialised `PenaltyWrenchArray` in which the numbers that change with a pose are rewritten.
 
-Filling and serialising the message takes longer for each pair than this does for all. ROS
-serialises it once with marks in those fields, and the marks show where they lie.
+Serialising takes longer for each pair than rewriting does for all. So a cycle's report is
+serialised once with marks in those fields, and the marks show where they lie.
 """
 
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,15 +14,17 @@ import numpy as np
 
 from proximity_monitor.monitor import steps
 from proximity_monitor.monitor.outlook import Answer
-from proximity_monitor.monitor.reports import Report
+from proximity_monitor.monitor.reports import PairReport, Report
+from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Status
 from proximity_monitor.wire.patching import patch
+from proximity_monitor.wire.report_bytes import wrenches_bytes
 
-# Padding is not cleared, and may hold the rest of an earlier mark. So a mark starts with a byte
-# that no text, flag or status is.
+# Each holds a byte that no text, flag or status is, and is far from any real value.
 _MARK = struct.unpack("<d", bytes.fromhex("fe1c5d3b7a9e48fe"))[0]
-_TIME_MARK = 0x7EFE5DFC, 0xFE9E48FE
-_STATUS_MARK = 0xFD
+_MARKS = np.full(3, _MARK)
+_SECONDS_MARK, _REST_MARK = 0x7EFE5DFC, 0x3AFE48FE
+_STATUS_MARK: Any = 0xFD
 
 _PREFIX = 4
 """Bytes ahead of the data. CDR aligns each number to its own size, counted from there."""
@@ -34,37 +37,33 @@ _COLUMNS = np.array([*_OF_CLOSEST, *_NEAR, *_POINT_A, *range(steps.FORCE, steps.
 
 
 class WrenchTemplate:
-    """`message` is the encoding of `report`, and is spoilt. Fill from one thread at a time."""
+    """For the report of a `HapticCycle`. Fill it from one thread at a time."""
 
-    def __init__(self, report: Report, message: Any, serialise: Callable[[Any], bytes]) -> None:
-        _mark(message)
-        outline = serialise(message)
+    def __init__(self, report: Report) -> None:
+        aged = [replace(source, age=_MARK) for source in report.sources]
+        outline = wrenches_bytes(replace(report, sources=aged, pairs=[*map(_marked, report.pairs)]))
         padded = np.zeros(2 + len(outline) // 8, np.uint64).view(np.uint8)
         self._whole = padded[8 - _PREFIX :][: len(outline)]
         self._whole[:] = np.frombuffer(outline, np.uint8)
-        self._bytes = padded[8:]
-        self._doubles, self._words = self._bytes.view(np.float64), self._bytes.view(np.uint32)
+        octets = padded[8:]
+        doubles, words = octets.view(np.float64), octets.view(np.uint32)
 
-        # ROS writes numbers in this machine's order.
-        # The buffer may be longer than the message, with earlier marks in the rest: count them.
-        sources, pairs, width = len(report.sources), len(report.pairs), len(_COLUMNS)
-        marks = np.flatnonzero(self._doubles == _MARK)[: sources + pairs * width]
-        numbers = marks[sources:].reshape(pairs, width)
-        times = np.flatnonzero(
-            (self._words[:-1] == _TIME_MARK[0]) & (self._words[1:] == _TIME_MARK[1])
-        )
-        seconds = times[1 : 1 + pairs]
+        marks = np.flatnonzero(doubles == _MARK)
+        numbers = marks[len(aged) :].reshape(len(report.pairs), len(_COLUMNS))
+        seconds = np.flatnonzero((words[:-1] == _SECONDS_MARK) & (words[1:] == _REST_MARK))
         # A contact's status follows the length of its list, and may or may not need padding.
         contact = 8 * numbers[:, len(_OF_CLOSEST)] - 8
-        contact += 4 * (self._bytes[contact] != _STATUS_MARK)
+        contact += 4 * (octets[contact] != _STATUS_MARK)
         searched = np.array([pair.near.status for pair in report.pairs], np.int64)
         carried = np.where(searched == Status.EXACT, Status.APPROXIMATE, searched)
         places = np.column_stack([seconds, 4 * seconds + 16, contact, searched, carried, numbers])
         ages = np.array([source.age for source in report.sources], np.float64)
+        # It follows the header: a stamp, and a frame with its length.
+        pose_stamp = 3 + (int(words[2]) + 3) // 4
         self._patch: Callable[..., None] = partial(
             patch,
-            *(self._bytes, self._words, self._doubles, np.ascontiguousarray(places), _COLUMNS),
-            *(marks[:sources], ages, report.stamp, int(times[0])),
+            *(octets, words, doubles, np.ascontiguousarray(places), _COLUMNS),
+            *(marks[: len(aged)], ages, report.stamp, pose_stamp),
         )
 
     def fill(self, answer: Answer) -> bytes:
@@ -82,15 +81,10 @@ def warm_up_templates() -> None:
     patch(octets, words, doubles, places, _COLUMNS, none, np.empty(0), 0, 2, *answer)
 
 
-def _mark(message: Any) -> None:
-    message.pose_stamp.sec, message.pose_stamp.nanosec = _TIME_MARK
-    for source in message.sources:
-        source.age = _MARK
-    for felt in message.wrenches:
-        closest, (contact,) = felt.closest, felt.closest.contacts
-        closest.stamp_a.sec, closest.stamp_a.nanosec = _TIME_MARK
-        closest.distance = closest.clearance = closest.error = closest.drift = _MARK
-        contact.status, contact.distance, contact.clearance = _STATUS_MARK, _MARK, _MARK
-        felt.area, wrench = _MARK, felt.wrench
-        for vector in (closest.point_a, contact.point_a, wrench.force, wrench.torque, felt.point):
-            vector.x = vector.y = vector.z = _MARK
+def _marked(pair: PairReport) -> PairReport:
+    near = replace(pair.near, status=_STATUS_MARK, distance=_MARK, error=_MARK, point_a=_MARKS)
+    wrench = pair.wrench and replace(
+        pair.wrench, force=_MARKS, torque=_MARKS, point=_MARKS, area=_MARK
+    )
+    stamp = _SECONDS_MARK * SECOND + _REST_MARK
+    return replace(pair, near=near, wrench=wrench, stamp_a=stamp, clearance=_MARK, drift=_MARK)
