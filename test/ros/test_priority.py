@@ -32,13 +32,13 @@ def review_until(priority, done, pause=0.0):
 
 def test_a_thread_keeps_its_priority_only_while_it_leaves_room_for_others(threads):
     own, express = threads
-    priority, node = own(Priority, Rank.SAFETY), own(threading.get_native_id)
+    priority, node = own(Priority, Rank.FIELD), own(threading.get_native_id)
     express(priority.review)
     if not priority.is_real_time:
         assert express(held) == held(node) == 0
         pytest.skip(priority.describe())
     try:
-        assert (express(held), held(node)) == (EXPRESS, Rank.SAFETY)
+        assert (express(held), held(node)) == (EXPRESS, Rank.FIELD)
         assert priority.describe().startswith("real-time")
         with ThreadPoolExecutor(1) as builder:
             assert own(lambda: builder.submit(held).result()) == 0

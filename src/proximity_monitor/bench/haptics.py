@@ -4,7 +4,6 @@ import math
 import subprocess
 import sys
 import time
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -105,7 +104,7 @@ class _Loop:
     def __init__(self, watch: "Stopwatch", press: Press, stage: Staging, settling: float) -> None:
         self._settling = settling
         self._watch, self._press, self._stage = watch, press, stage
-        self._poses = [array("d", press.joints(tick / RATE)) for tick in range(RATE)]
+        self._poses = [watch.pose(press.joints(tick / RATE)) for tick in range(RATE)]
         """Those of one stroke, which takes a second."""
         self._body = watch.body(TISSUE, press.frame)
         self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)

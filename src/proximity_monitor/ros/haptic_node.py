@@ -1,5 +1,6 @@
 """What sets `distance_field_node` apart."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -64,6 +65,8 @@ class DistanceFieldNode(MonitorNode):
         self._lane = PoseLane(self, inputs, on_failure, self._output, self._alive)
         if inputs.settings.force_outputs:
             self._precedence = Precedence(self)
+            # A helper has no priority, and would be put aside while it had the interpreter.
+            os.environ.setdefault("PROXIMITY_MONITOR_THREADS", "1")
         return self._lane
 
     def can_wait(self) -> bool:

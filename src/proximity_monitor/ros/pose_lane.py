@@ -34,7 +34,7 @@ _POSES = (Channel.TF, Channel.JOINTS)
 
 _MOST_BEHIND = 0.012
 """Seconds of work. Of more poses than that waiting on one topic, only the newest is answered."""
-_BRIEF = 0.0006
+_BRIEF = 0.0007
 """Seconds of work. While an answer takes longer, the cycle may run beside it."""
 _MOST_HANDED_OVER = 20_000
 _JUST_NOW = SECOND // 500

@@ -10,7 +10,7 @@ import threading
 import time
 from enum import IntEnum
 
-from proximity_monitor.ros.scheduler import set_priority, set_short_slice, threads_of
+from proximity_monitor.ros.scheduler import count_threads, set_priority, set_short_slice, threads_of
 
 VARIABLE = "PROXIMITY_MONITOR_REALTIME"
 """Set to 0, it keeps the nodes from asking for SCHED_FIFO."""
@@ -19,7 +19,7 @@ _MIDDLEWARE = ("dds.", "recv", "tev", "dq.")
 """How Fast DDS and Cyclone DDS begin the names of their threads."""
 _WINDOW = 0.2
 """Seconds over which the use of the processor is measured."""
-_MOST_ALONE, _MOST_TOGETHER = 0.6, 0.9
+_MOST_ALONE, _MOST_TOGETHER = 0.8, 0.95
 """Shares of one core. The express thread keeps its lead while it uses less than the first, and
 the node's thread while both together use less than the second."""
 
@@ -53,7 +53,10 @@ class Priority:
         self._may_slice = rank is not None and _is_ordinary()
         self._own = threading.get_native_id()
         self._own_clock = time.pthread_getcpuclockid(threading.get_ident())
-        self._middleware = threads_of(os.getpid(), _MIDDLEWARE) if rank else []
+        # In safety_node none computes, and one of them is the executor's, which times the states.
+        self._names = ("",) if rank is Rank.SAFETY else _MIDDLEWARE
+        self._thread_count = 0
+        self._others: list[int] = []
         self._held = 0, 0
         """The priorities of the express thread and of the node's."""
         self._sliced = False
@@ -72,12 +75,13 @@ class Priority:
         used = time.thread_time(), time.clock_gettime(self._own_clock)
         express, own = ((b - a) / span for a, b in zip(self._used, used, strict=True))
         self._since, self._used, self.overloaded = now, used, express > _MOST_ALONE
+        self._find_threads()
         if self.overloaded or self.gives_way:
             self._set(0, 0)
         else:
             self._set(EXPRESS, self._rank * (express + own < _MOST_TOGETHER))
-        if self._refusal and self._may_slice:
-            self._may_slice, self._sliced = False, self._slice(True)
+        if self._refusal and self._may_slice and not self._sliced:
+            self._may_slice = self._sliced = self._slice(True)
 
     def close(self) -> None:
         """Give back all that was taken. Call it last on the express thread."""
@@ -96,19 +100,31 @@ class Priority:
         cycles = f"{own} for cycles" if own else "none for cycles, which take too much of a core"
         return f"real-time: SCHED_FIFO {express} for poses, and {cycles}"
 
+    def _find_threads(self) -> None:
+        """Some are started later than the express thread."""
+        if not self._rank or (count := count_threads()) == self._thread_count:
+            return
+        self._thread_count = count
+        self._others = [each for each in threads_of(os.getpid(), self._names) if each != self._own]
+        for thread in self._others:
+            if self._held[0]:
+                set_priority(thread, self._held[0])
+            elif self._sliced:
+                set_short_slice(thread, True)
+
     def _set(self, express: int, own: int) -> None:
         if self._refusal or (express, own) == self._held:
             return
         if not set_priority(0, express):
             self._refusal = f"SCHED_FIFO {express} is not permitted; see `ulimit -r`"
             return
-        for thread in self._middleware:
+        for thread in self._others:
             set_priority(thread, express)
         set_priority(self._own, own)
         self._held = express, own
 
     def _slice(self, short: bool) -> bool:
-        for thread in (*self._middleware, self._own):
+        for thread in (*self._others, self._own):
             set_short_slice(thread, short)
         return set_short_slice(0, short)
 

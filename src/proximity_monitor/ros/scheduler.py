@@ -45,6 +45,14 @@ def set_short_slice(thread: int, short: bool) -> bool:
     return not ctypes.CDLL(None).syscall(number, thread, attributes, 0)
 
 
+def count_threads() -> int:
+    """Those of this process, or 0 if that cannot be told."""
+    try:
+        return len(os.listdir("/proc/self/task"))
+    except OSError:
+        return 0
+
+
 def threads_of(process: int, names: tuple[str, ...] = ("",)) -> list[int]:
     """Those whose name begins as one of these."""
     found = []

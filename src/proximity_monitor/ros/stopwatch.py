@@ -2,12 +2,11 @@
 
 import struct
 import time
-from array import array
 from collections.abc import Sequence
 
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import QoSProfile
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
@@ -18,7 +17,6 @@ from proximity_monitor.ros.peer import Peer
 from proximity_monitor.ros.priority import Rank
 from proximity_monitor.ros.reading import Mailbox
 from proximity_monitor.wire import topics
-from proximity_monitor.wire.stamps import fill_time
 
 JOINTS, FORCE, ENABLE = "joint_states", "force", "enable"
 
@@ -37,7 +35,7 @@ class Stopwatch(Peer):
         """The stamps of the poses that got a wrench."""
         self._last_force = b""
         self.failures: list[str] = []
-        self._message = JointState(name=list(joint_names))
+        self._names = list(joint_names)
         self._enable = self._node.create_publisher(Bool, ENABLE, 10)
         self._wrenches = Mailbox(self._node, PenaltyWrenchArray, topics.WRENCHES, _DEEP)
         taps = [Tap(WrenchStamped, FORCE, _DEEP, self._hear_forces, raw=True)]
@@ -54,11 +52,14 @@ class Stopwatch(Peer):
         """Whether it runs ahead of ordinary work, as a controller does. The nodes then do too."""
         return self._express.priority.is_real_time
 
-    def send(self, positions: "array[float]") -> int:
-        """Publish one pose, and return its stamp."""
-        self._message.position = positions
-        fill_time(self._message.header.stamp, stamp := time.time_ns())
-        self._joints.publish(self._message)
+    def pose(self, positions: list[float]) -> bytearray:
+        """A joint state for `send`. Making each anew would take a part of what is measured."""
+        return bytearray(serialize_message(JointState(name=self._names, position=positions)))
+
+    def send(self, pose: bytearray) -> int:
+        """Publish it, and return its stamp."""
+        _TIME.pack_into(pose, 4, *divmod(stamp := time.time_ns(), SECOND))
+        self._joints.publish(bytes(pose))
         return stamp
 
     def count_wrenches(self) -> None:
