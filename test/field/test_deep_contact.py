@@ -1,12 +1,13 @@
 """Forces at 1 N/mm, so that newtons read as millimetres."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import trimesh
-from scipy.spatial.transform import Rotation
 from support.contact import field_of, floor, pressed
 from support.devices import device as device
-from support.liver_case import load_liver_case
+from support.presses import AROUND, LEADING, assert_a_press_rises, liver_and_jaw
 from support.shapes import MM, ball, box, cube, joined, moved, pose, rod, sheet, tube
 
 import proximity_monitor as pm
@@ -176,23 +177,9 @@ def test_a_given_depth_replaces_the_surfaces_where_it_has_one():
         assert felt.force == pytest.approx(newtons * placed[:3, 2], abs=0.01)
 
 
-@pytest.mark.parametrize("leading", [(0, 1, 0), (1, 0, 0), (0, 0, 1)], ids=["tip", "edge", "face"])
+@pytest.mark.parametrize("leading", LEADING)
 def test_a_real_jaw_in_the_liver_never_pulls_and_never_falls(device, leading):
-    case = load_liver_case()
-    liver, jaw = case.rest["liver"], case.robot.meshes["PSM1_tool_wrist_sca_ee_link_1"]
+    liver, jaw = liver_and_jaw()
     field = pm.DistanceField(jaw, device=device)
-    for out in np.vstack([np.eye(3), -np.eye(3)])[device == "opencl" :: 2]:
-        # Where a probe from far along each axis would first meet the liver.
-        far = liver.vertices.mean(axis=0) + 0.15 * out
-        touch = liver.vertices[np.linalg.norm(liver.vertices - far, axis=1).argmin()]
-        out, placed = (far - touch) / np.linalg.norm(far - touch), np.eye(4)
-        placed[:3, :3] = Rotation.align_vectors([-out], [leading])[0].as_matrix()
-        turned, pushes = jaw.vertices @ placed[:3, :3].T, []
-        for depth in np.arange(0, 5.01, 0.2) * MM:
-            placed[:3, 3] = touch - turned[(turned @ out).argmin()] - depth * out
-            felt = field.wrench(liver, LAW, placed)
-            assert felt.reliable
-            assert felt.force @ out >= 0.8 * np.linalg.norm(felt.force)
-            pushes.append(np.linalg.norm(felt.force))
-        assert pushes[0] < 0.1 and pushes[-1] > 1.5
-        assert np.diff(pushes).min() > 0 and np.diff(pushes).max() < 0.3
+    for way in AROUND[AROUND.sum(axis=1) % 2 == 1][:: 7 if device == "opencl" else 1]:
+        assert_a_press_rises(partial(field.wrench, liver, LAW), way, leading)

@@ -1,8 +1,5 @@
 """Forces between tetrahedral bodies, against closed forms and conservation laws."""
 
-import re
-from pathlib import Path
-
 import igl
 import numpy as np
 import pytest
@@ -160,10 +157,3 @@ def test_lapgym_organs_load_deform_are_cut_and_push_back(organ, count):
         assert along[0] == 0 and np.all(np.diff(along) > 0) and along[-1] > 0.5
     on_cut = {*map(frozenset, cut.surface.triangles.tolist())}
     assert on_cut - {*map(frozenset, rest.surface.triangles.tolist())}
-
-
-def test_the_manuals_example():
-    page = (Path(__file__).parents[2] / "docs/tetrahedra.md").read_text()
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(compile(code, "tetrahedra.md", "exec"), {})

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from proximity_monitor.errors import ProximityError, naming
 from proximity_monitor.field.contact import PreparedContact, as_twist
 from proximity_monitor.field.distance_field import DistanceField
+from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.prepare import Depth, Tissue, as_velocities
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.mesh import Mesh
@@ -37,8 +38,16 @@ def _by_name(given: Mapping[str, Value] | None, what: str) -> Mapping[str, Value
     return given or {}
 
 
+Trails = dict[tuple[DistanceField, Surface, int], Trail]
+"""By the tool's field, the tissue's surface and the tool's serial. A new mesh changes the key."""
+
+
 class Forces:
-    """One query's bodies, with how they move."""
+    """One query's bodies, with how they move.
+
+    `trails` are those that the last query left, and become this one's. So a contact is followed
+    for as long as each query finds it.
+    """
 
     def __init__(
         self,
@@ -46,6 +55,7 @@ class Forces:
         twists: Mapping[str, ArrayLike] | None,
         velocities: Mapping[str, ArrayLike] | None,
         depths: Mapping[str, Depth] | None,
+        trails: Trails | None = None,
     ) -> None:
         self._body, self._depths = body, _by_name(depths, "depths")
         twists, velocities = _by_name(twists, "twists"), _by_name(velocities, "velocities")
@@ -58,6 +68,9 @@ class Forces:
                 if name in velocities and body(name).field is not None:
                     raise ProximityError("it has a field, so it takes a twist, not velocities")
                 self._velocities[name] = as_velocities(velocities.get(name), count)
+        self._trails = {} if trails is None else trails
+        self._last_trails = self._trails.copy()
+        self._trails.clear()
 
     def prepare(self, closest: Proximity, law: PenaltyLaw, reach: float) -> PreparedContact:
         """With the field of body a."""
@@ -68,8 +81,13 @@ class Forces:
         other.surface = other.surface or Surface(other.geometry)
         motion = self._twists.get(name), self._velocities.get(name)
         tissue = Tissue(other.surface, other.pose, *motion, self._depths.get(name))
+        key = tool.field, other.surface, tool.serial
+        trail = self._last_trails.get(key)
         with naming(f"body {closest.body_a!r} against {name!r}"):
-            return tool.field._contact(tool.pose, tissue, law, closest, reach)
+            contact = tool.field._contact(tool.pose, tissue, law, closest, reach, trail)
+        if contact.trail is not None:
+            self._trails[key] = contact.trail
+        return contact
 
     def wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
         """What body a feels. Asked the other way round, the answer is its exact opposite."""

@@ -1,15 +1,12 @@
-"""Lays out a body's grid, fills it, and keeps it on disk."""
+"""Lays out a body's grid and fills it."""
 
 import math
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.cache import load_arrays, source_digest, store_arrays
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field.bricks import BRICK_RADIUS, fill_bricks, mark_bricks, near_openings
 from proximity_monitor.field.flats import lay_flat
@@ -17,7 +14,7 @@ from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
 from proximity_monitor.geometry.shape import SIZE, Shape, rigid_geometry
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Kind
 
 BAND = 4
 """Cells outside the body, and outside any margin, for which values are stored."""
@@ -31,21 +28,6 @@ _USUAL_BRICKS = 3000
 _COARSEST_START, _CELLS_ACROSS = 0.00025, 128
 _BRICKS_PER_TASK = 64
 _ON_FACE = 1e-4
-_MAKER = "proximity_monitor.field.distance_field"
-"""The module that decides, with those that it imports, what a stored grid holds."""
-
-
-def cached_grid(mesh: Mesh, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
-    """What `build` gives, stored under a hash of its mesh, its settings and its code."""
-    settings = (source_digest(_MAKER), mesh.kind, len(mesh.vertices), *settings)
-    digest = sha256(repr(settings).encode() + mesh.vertices.tobytes() + mesh.triangles.tobytes())
-    name = f"fields/{digest.hexdigest()}.npz"
-    stored = load_arrays(name, _MAKER)
-    if stored is not None and stored.keys() == {*Grid._fields}:
-        return Grid(*(stored[key] for key in Grid._fields[:-1]), float(stored["cell"]))  # type: ignore[call-arg,arg-type]
-    grid = build()
-    store_arrays(name, _MAKER, grid._asdict())
-    return grid
 
 
 def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
@@ -73,11 +55,12 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
     return Grid(table, values, by_opening, body, to_grid, cell)
 
 
-def measured_to(grid: Grid, outer: Mesh) -> Grid:
-    """With its depths taken to `outer`, which is the body less the faces that are buried in it."""
+def measured_to(grid: Grid, outer: Floats) -> Grid:
+    """With its depths taken to the (3k, 3) corners of the faces that are not buried in the body."""
+    surface = Mesh(outer, np.arange(len(outer)).reshape(-1, 3), Kind.SHEET)
     inner = np.flatnonzero(grid.values.min(axis=1) < 0)
     bricks = np.ascontiguousarray(np.argwhere(grid.table >= 0)[inner], dtype=np.float64)
-    depths = _distances(rigid_geometry(outer).with_tree(), grid.to_grid, grid.cell, bricks)
+    depths = _distances(rigid_geometry(surface).with_tree(), grid.to_grid, grid.cell, bricks)
     values = grid.values.copy()
     # A node on a buried face is at zero, and only the second distance tells it from the surface.
     values[inner] = np.where(values[inner] <= _ON_FACE, -depths, values[inner])

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field import law as out
 from proximity_monitor.field import rows as at
+from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.grid import SIDE, Grid, sample_error
 from proximity_monitor.field.law import apply_law
 from proximity_monitor.field.loads import LOAD
-from proximity_monitor.field.prepare import Springs
+from proximity_monitor.field.prepare import Springs, thinned
 from proximity_monitor.geometry.checks import as_numbers
 from proximity_monitor.geometry.poses import placed
 from proximity_monitor.geometry.shape import HIGH, LOW, SIZE, Geometry
@@ -24,6 +25,9 @@ REACH = 0.0005
 
 _FAINT = 0.01
 """Of the force that the overlap calls for: less is what is left when the samples cancel."""
+_SHALLOW_ROWS, _DEEP_ROWS, _DEEP = 128, 48, 4.0
+"""The most patches, and pieces, that a pose's step reads. A contact is deep at the third number of
+reaches, where motion changes the force by little."""
 _AT_REST = np.zeros(6)
 _NO_SPRINGS = Springs(
     Grid(
@@ -39,6 +43,8 @@ _NO_SPRINGS = Springs(
     np.empty(0, np.int64),
     np.empty((0, 0), np.int64),
     0.0,
+    0.0,
+    np.eye(4),
     np.eye(4),
     np.empty((0, 3), np.uint32),
 )
@@ -112,19 +118,20 @@ class PreparedContact:
         closest: Proximity,
         reach: float,
         springs: Springs,
+        trail: Trail | None = None,
     ) -> None:
-        self.law, self.closest, self.reach, self._springs = law, closest, reach, springs
+        self.trail = trail
+        """What the next cycle needs, to follow this contact."""
+        self.law, self.closest, self.reach = law, closest, reach
         state = tool.shape.state
-        self._setting = setting = np.zeros((out.NUMBERS + 3, 4))
-        setting[out.TOOL : out.TISSUE], setting[out.TISSUE : out.NUMBERS] = (
-            pose,
-            springs.tissue_pose,
-        )
+        self._setting = setting = np.zeros((out.NUMBERS + 4, 4))
+        setting[out.TOOL : out.TISSUE] = pose
+        setting[out.TISSUE : out.NUMBERS] = springs.tissue_pose
         setting[out.NUMBERS] = law.stiffness, law.damping, law.friction, law.slip_speed
-        setting[out.NUMBERS + 1] = law.margin, springs.link, springs.patches, state[SIZE] / 2
+        setting[out.NUMBERS + 1] = law.margin, 0.0, 0.0, state[SIZE] / 2
         setting[out.NUMBERS + 2, :3] = (state[LOW:HIGH] + state[HIGH : HIGH + 3]) / 2
-        self._arguments = springs.grid, springs.rows, springs.zones, springs.beside, setting
-        totals = apply_law(*self._arguments, pose, _AT_REST)[0] if len(springs.rows) else None
+        self._use(springs)
+        totals = self._settle(pose) if len(springs.rows) else None
         self._depth = -math.inf if totals is None else float(totals[out.DEPTH])
         """The samples' own at the prepared pose, which the exact distance corrects."""
         self.stiffness = max(law.stiffness, 0.0 if totals is None else float(totals[out.STIFFNESS]))
@@ -137,6 +144,23 @@ class PreparedContact:
             and totals[out.STIFFNESS] * self._depth >= _FAINT * law.stiffness * overlap
         )
         self._nearest = (closest.point_a - pose[:3, 3]) @ pose[:3, :3]
+
+    def _use(self, springs: Springs) -> None:
+        self._springs = springs
+        self._setting[out.NUMBERS + 1, 1:3] = springs.link, springs.patches
+        self._arguments = springs.grid, springs.rows, springs.zones, springs.beside, self._setting
+
+    def _settle(self, pose: Floats) -> Floats:
+        """The totals at the prepared pose. Many rows are then merged, to the same strength."""
+        totals, samples = apply_law(*self._arguments, pose, _AT_REST)
+        limit = _DEEP_ROWS if totals[out.DEPTH] > _DEEP * self.reach else _SHALLOW_ROWS
+        if self.reach and len(samples) > 2 * limit:
+            self._use(thinned(self._springs, samples, limit))
+            merged = apply_law(*self._arguments, pose, _AT_REST)[0]
+            strength = merged[out.STRENGTH]
+            self._setting[out.NUMBERS + 3, :2] = strength, totals[out.STRENGTH] - strength
+            totals[out.DEPTH] = merged[out.DEPTH]
+        return totals
 
     @classmethod
     def apart(
@@ -152,7 +176,7 @@ class PreparedContact:
             raise ProximityError(f"a pose must have shape (4, 4), not {pose.shape}")
         moving = _AT_REST if twist is None else as_twist(twist)
         totals, samples = apply_law(*self._arguments, pose, moving)
-        area, depth, stiffness, moved = totals[out.AREA :].tolist()
+        area, depth, stiffness, moved = totals[out.AREA : out.STRENGTH].tolist()
         if not moved < math.inf:
             raise ProximityError("the pose is not finite (NaN or infinity)")
         point, normal = totals[out.POINT : out.NORMAL], totals[out.NORMAL : out.AREA]

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import TypeVar
 
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.build import BAND, build_grid, cached_grid, measured_to
+from proximity_monitor.field.build import BAND, build_grid, measured_to
 from proximity_monitor.field.contact import REACH, PreparedContact
+from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.grid import BRICK, Grid, sample_error
 from proximity_monitor.field.placement import Placement
 from proximity_monitor.field.prepare import (
@@ -27,6 +28,7 @@ from proximity_monitor.field.prepare import (
 from proximity_monitor.field.samplers import NumbaSampler, OpenclSampler
 from proximity_monitor.field.sampling import SAMPLE_RADIUS, SPACING, Request
 from proximity_monitor.field.skin import Skin, make_skin
+from proximity_monitor.field.stored import kept_grid, kept_skin
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.geometry.checks import as_length, as_points, as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
@@ -93,16 +95,18 @@ class DistanceField:
         return self._kept(settings, lambda: build_grid(self._mesh, *settings))
 
     def _kept(self, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
-        return cached_grid(self._mesh, settings, build) if self._cache else build()
+        return kept_grid(self._mesh, settings, build) if self._cache else build()
 
     @cached_property
-    def _skin(self) -> tuple[Skin, Mesh | None, Grid]:
+    def _skin(self) -> tuple[Skin, Floats, Grid]:
         """What only forces need: the patches, the outer surface, and the grid measured to it."""
-        skin, outer = make_skin(self._geometry, self._grid)
+        settings = self._given_cell, self._margin, self._dense
+        make = partial(make_skin, self._geometry, self._grid)
+        skin, outer = kept_skin(self._mesh, settings, make) if self._cache else make()
         return skin, outer, self._to_outer(self._grid, self._margin, outer)
 
-    def _to_outer(self, grid: Grid, margin: float, outer: Mesh | None) -> Grid:
-        if outer is None:
+    def _to_outer(self, grid: Grid, margin: float, outer: Floats) -> Grid:
+        if not len(outer):
             return grid
         settings = self._given_cell, self._margin, margin, self._dense
         return self._kept(settings, lambda: measured_to(grid, outer))
@@ -238,18 +242,25 @@ class DistanceField:
         return self._contact(placed, tissue, law, closest, as_length(reach, "reach"))
 
     def _contact(
-        self, pose: Floats, tissue: Tissue, law: PenaltyLaw, closest: Proximity, reach: float
+        self,
+        pose: Floats,
+        tissue: Tissue,
+        law: PenaltyLaw,
+        closest: Proximity,
+        reach: float,
+        trail: Trail | None = None,
     ) -> PreparedContact:
+        """`trail` is that of the same contact in the last cycle."""
         if closest.distance > law.margin + reach:
             return PreparedContact.apart(self._geometry, pose, law, closest)
         skin, grid = self._for_forces(law.margin)
         placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
         request = request_for(grid, skin, law.margin + reach)
         pieces = self._on_device(
-            grid, lambda sampler: sampler.gather(tissue.surface, placement.for_device, request)
+            grid, lambda sampler: sampler.gather(tissue.surface, placement, request)
         )
-        springs = prepare_springs(placement, skin, tissue, pieces, request)
-        return PreparedContact(self._geometry, pose, law, closest, reach, springs)
+        springs, trail = prepare_springs(placement, skin, tissue, pieces, request, trail)
+        return PreparedContact(self._geometry, pose, law, closest, reach, springs, trail)
 
     def _surface_of(self, mesh: Mesh) -> Surface:
         """Deforming anatomy comes as a new mesh each time, so keep what the last one shares."""

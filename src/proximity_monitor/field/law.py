@@ -52,13 +52,15 @@ from proximity_monitor.geometry.vectors import (
 from proximity_monitor.results import Floats
 
 TOOL, TISSUE, NUMBERS = 0, 4, 8
-"""The first rows, in an (11, 4) array, of the prepared poses and of two rows of constants:
-stiffness, damping, friction, slip speed; margin, link, the number of patches, the tool's radius.
-Its last row is the middle of the tool, in the tool's frame."""
-FORCE, TORQUE, POINT, NORMAL, AREA, DEPTH, STIFFNESS, MOVED, TOTALS = 0, 3, 6, 9, 12, 13, 14, 15, 16
-"""The result, in the world frame."""
-ACTS_AT, PUSH = SAMPLE_COLUMNS, SAMPLE_COLUMNS + 3
-"""After a sample's own columns: its point on the tool; and its way out, then its force."""
+"""The first rows, in a (12, 4) array, of the prepared poses and of four rows of constants:
+stiffness, damping, friction, slip speed; margin, link, the number of patches, the tool's radius;
+the middle of the tool, in its own frame; and, for rows that were merged, their STRENGTH at the
+prepared pose and what that lacks."""
+FORCE, TORQUE, POINT, NORMAL, AREA, DEPTH, STIFFNESS, MOVED = 0, 3, 6, 9, 12, 13, 14, 15
+STRENGTH, TOTALS = 16, 17
+"""The result, in the world frame. STRENGTH is the springs' force for each N/m."""
+ACTS_AT, WAY, PUSH = range(SAMPLE_COLUMNS, SAMPLE_COLUMNS + 9, 3)
+"""After a sample's own columns: its point on the tool; its way out; and its force, if loaded."""
 
 _EDGE_ON = 0.1
 """A sample that faces the way out by less than this fades away, depth and all."""
@@ -72,14 +74,19 @@ _ONSET = 5e-5
 
 
 @inline
+def facing_share(facing: float, both_sides: bool) -> float:
+    """A sample counts by how squarely it faces the way out, so side walls dilute nothing."""
+    facing = ramp(abs(facing) if both_sides else facing, 0.0, 1.0)
+    return facing * facing * (3.0 - 2.0 * facing)
+
+
+@inline
 def _weigh(
     samples: Floats, index: int, rows: Floats, facing: float, depths: Vec, link: float
 ) -> None:
-    """A sample counts by how squarely it faces the way out, so side walls dilute nothing."""
-    facing = ramp(abs(facing) if rows[index, at.BOTH_SIDES] else facing, 0.0, 1.0)
-    mean, half, rise = depths
-    fade = ramp(facing, 0.0, _EDGE_ON)
-    samples[index, WEIGHT] = rows[index, at.AREA] * facing * facing * (3.0 - 2.0 * facing)
+    (mean, half, rise), both_sides = depths, rows[index, at.BOTH_SIDES] > 0.0
+    fade = ramp(abs(facing) if both_sides else facing, 0.0, _EDGE_ON)
+    samples[index, WEIGHT] = rows[index, at.AREA] * facing_share(facing, both_sides)
     samples[index, MEAN], samples[index, HALF] = fade * mean, fade * half
     samples[index, PEAK], samples[index, LINK] = fade * (mean + rise), mean + rise + link
 
@@ -102,7 +109,7 @@ def _read_patches(
             link,
         )
         store(samples, index, ACTS_AT, place)
-        store(samples, index, PUSH, way)
+        store(samples, index, WAY, way)
 
 
 @inner
@@ -116,7 +123,7 @@ def _read_pieces(
         if not stored:
             _weigh(samples, index, rows, 0.0, ZERO, -math.inf)
             store(samples, index, ACTS_AT, place)
-            store(samples, index, PUSH, ZERO)
+            store(samples, index, WAY, ZERO)
             continue
         slope = scale(unrotate(to_grid[0], slope), -cell)
         way, depth = unit(slope), margin - value * cell
@@ -136,7 +143,7 @@ def _read_pieces(
         depths = (depth, lesser(0.5 * math.sqrt(squares), rise), rise)
         _weigh(samples, index, rows, dot(row_at(rows, index, at.NORMAL), slope), depths, link)
         store(samples, index, ACTS_AT, step(place, way, value * cell))
-        store(samples, index, PUSH, way)
+        store(samples, index, WAY, way)
 
 
 @inner
@@ -144,7 +151,7 @@ def _strength(samples: Floats) -> tuple[float, float]:
     """The length of the summed loads, and the area in contact."""
     push, area = ZERO, 0.0
     for index in range(len(samples)):
-        push = step(push, row_at(samples, index, PUSH), samples[index, LOAD])
+        push = step(push, row_at(samples, index, WAY), samples[index, LOAD])
         area += samples[index, WEIGHT] * immersed(samples, index)[0]
     return norm(push), area
 
@@ -178,17 +185,17 @@ def _sum_up(
         total += samples[index, LOAD]
         if samples[index, LINK] > samples[deepest, LINK]:
             deepest = index
-    force, torque, peak, nearest_way = ZERO, ZERO, 0.0, row_at(samples, deepest, PUSH)
+    force, torque, peak, nearest_way = ZERO, ZERO, 0.0, row_at(samples, deepest, WAY)
     for index in range(len(samples)):
-        load, pushed = samples[index, LOAD], ZERO
+        load = samples[index, LOAD]
         if load > 0.0:
-            arm, way = sub(row_at(samples, index, ACTS_AT), origin), row_at(samples, index, PUSH)
+            arm, way = sub(row_at(samples, index, ACTS_AT), origin), row_at(samples, index, WAY)
             velocity = sub(add(linear, cross(angular, arm)), row_at(rows, index, at.VELOCITY))
             pushed = _force(law, way, load, load / greater(total, _ONSET), velocity)
             force, torque = add(force, pushed), add(torque, cross(arm, pushed))
             spring, middle = step(spring, way, load), step(middle, arm, load / total)
             peak = greater(peak, samples[index, PEAK])
-        store(samples, index, PUSH, pushed)
+            store(samples, index, PUSH, pushed)
     if peak > 0.0:
         totals[DEPTH], totals[STIFFNESS] = peak, law[0] * norm(spring) / peak
     else:
@@ -247,7 +254,10 @@ def apply_law(
     totals[AREA] = greater(own_area, other_area)
     lead = _WIDER * (2.0 * ramp(own_area / other_area, 0.95, 1.05) - 1.0)
     own_share = ramp(own / other - 1.0 + lead, -_TIE, _TIE) if other else 1.0
+    totals[STRENGTH] = strength = own_share * own + (1.0 - own_share) * other
+    prepared, lacking, _ = row(setting, NUMBERS + 3)
+    gain = 1.0 + lacking / greater(strength, prepared) if prepared else 1.0
     for index in range(len(samples)):
-        samples[index, LOAD] *= own_share if index < split else 1.0 - own_share
+        samples[index, LOAD] *= gain * (own_share if index < split else 1.0 - own_share)
     _sum_up(totals, samples, rows, setting, placed[1], twist)
     return totals, samples

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
-from proximity_monitor.geometry.vectors import greater
+from proximity_monitor.geometry.vectors import greater, lesser
 from proximity_monitor.results import Floats
 
 Numbers = NDArray[np.int64]
@@ -159,6 +159,11 @@ def _add_event(
 @kernel
 def share_loads(samples: Floats, zones: Numbers, beside: Numbers) -> None:
     """Fill in LOAD. `zones` has each sample's, and `beside` each zone's neighbours and then -1."""
+    touching = False
+    for index in range(len(samples)):
+        samples[index, LOAD], touching = 0.0, touching or samples[index, PEAK] > 0.0
+    if not touching:
+        return
     state, top = np.zeros((len(beside), _COLUMNS)), 0.0
     for index in range(len(samples)):
         zone, peak = zones[index], greater(samples[index, PEAK], 0.0)
@@ -182,8 +187,10 @@ def share_loads(samples: Floats, zones: Numbers, beside: Numbers) -> None:
             count = _add_event(levels, events, count, mean + half, int64(_ENTERS), index)
             count = _add_event(levels, events, count, mean - half, int64(_COVERED), index)
 
+    level = top
     for event in _descending(levels, count, top):
-        level, kind, index = levels[event], events[event] & 3, events[event] >> 2
+        # Near ties come in any order. A level that rose would leave a volume with no area.
+        level, kind, index = lesser(levels[event], level), events[event] & 3, events[event] >> 2
         zone = index if kind < _ENTERS else zones[index]
         if links[zone, _PARENT] < 0:
             links[zone, _PARENT], state[zone, _LEVEL] = zone, level

@@ -1,6 +1,5 @@
 """The slow half of a wrench: finds the samples that can touch, and the tissue's depth at them."""
 
-import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,17 +8,23 @@ from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field import rows as at
+from proximity_monitor.field.burial import Span, way_when_buried
+from proximity_monitor.field.cuts import entries_by_cut
+from proximity_monitor.field.entries import Trail, anchored, settle_entries
 from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.loads import Numbers
-from proximity_monitor.field.piercing import RIM, Girth, find_entries, when_sunk
 from proximity_monitor.field.placement import Placement
+from proximity_monitor.field.probing import read_patches
 from proximity_monitor.field.samplers import Pieces
 from proximity_monitor.field.sampling import SPACING, Request
 from proximity_monitor.field.skin import Skin
 from proximity_monitor.field.springs import patch_rows, piece_rows
 from proximity_monitor.field.surface import Surface
+from proximity_monitor.field.thinning import thin_rows
+from proximity_monitor.field.zones import find_zones
 from proximity_monitor.geometry.checks import as_numbers, as_points, as_rows
 from proximity_monitor.geometry.poses import placed
+from proximity_monitor.geometry.vectors import ZERO
 from proximity_monitor.results import Floats, Indices
 
 Depth = Callable[[Floats], tuple[ArrayLike, ArrayLike]]
@@ -31,14 +36,13 @@ _ZONE = 2.0
 """A zone's side in samples, so that samples side by side are in zones side by side."""
 _PIECE, _PIECES_ACROSS = 1.5003, 3.999
 """The most patches along a piece's longest edge, and the fewest pieces across the tool."""
-_LEAST_WIDTH = 4.0
-"""Cells. A cut through a thinner tool is still about this wide."""
-_SLENDER = 6.0
-"""Widths. The two ends of a shorter tool often lie in one curved cut."""
-_BITS = 20
-_AROUND = np.array(
-    [(x << 2 * _BITS) + (y << _BITS) + z for x, y, z in itertools.product((-1, 0, 1), repeat=3)]
-)
+_BURIAL, _SLENDER_BURIAL = (0.15, 0.5), (0.5, 0.95)
+"""Shares of a tool's area in the tissue, over which the surface around it replaces its cut.
+A needle's cut is clean to the last."""
+_AROUND = 2.0
+"""Widths of the tool by which that surface may be farther from it than it is deep."""
+_LEAP = 0.01
+"""Metres. A tool that went farther since the last cycle was put there, and came by no way."""
 
 
 class Tissue(NamedTuple):
@@ -62,6 +66,10 @@ class Springs(NamedTuple):
     zones: Numbers
     beside: Numbers
     link: float
+    spacing: float
+    """Cells between rows."""
+    to_grid: Floats
+    """From the tissue's frame, at the prepared pose."""
     tissue_pose: Floats
     triangles: Indices
 
@@ -81,41 +89,59 @@ def as_velocities(values: ArrayLike | None, count: int) -> Floats | None:
 def request_for(grid: Grid, skin: Skin, window: float) -> Request:
     """Pieces within `window` metres, fine enough that several lie across the thinnest tool."""
     across = float((grid.body[1] - grid.body[0]).min()) / _PIECES_ACROSS
-    cells = max((window + _LINK * skin.spacing) / grid.cell, RIM)
+    cells = max((window + _LINK * skin.spacing) / grid.cell, at.RIM)
     return Request(-np.inf, cells, max(min(across, _PIECE * skin.spacing / grid.cell), SPACING))
 
 
 def prepare_springs(
-    placement: Placement, skin: Skin, tissue: Tissue, pieces: Pieces, request: Request
-) -> Springs:
+    placement: Placement,
+    skin: Skin,
+    tissue: Tissue,
+    pieces: Pieces,
+    request: Request,
+    trail: Trail | None,
+) -> tuple[Springs, Trail | None]:
+    """With the `trail` of the last cycle, if there is one; and this cycle's."""
     grid, pose, to_grid = placement.grid, placement.pose, placement.to_grid
     shape, sides = tissue.surface.geometry.with_tree(), tissue.surface.sides
     cut = piece_rows(shape, sides, placement.from_grid, *pieces)
-    centres, girth = placed(pose, skin.centres), _girth(grid, skin)
-    entries, is_cut = find_entries(grid, to_grid, cut, centres, girth)
-    entries = when_sunk(shape, entries, is_cut, centres, skin.areas @ centres / skin.areas.sum())
-    window = request.window * grid.cell
-    own, pierced = patch_rows(
-        shape, sides, skin, grid, pose, to_grid, window, entries, is_cut, girth
-    )
+    window, centres = request.window * grid.cell, placed(pose, skin.hubs.centres)
+    readings, deepest, inside = read_patches(shape, sides, skin, pose, window)
+    if trail is None or np.square(centres - trail.centres).sum(axis=1).min() > _LEAP**2:
+        trail = Trail(np.zeros((len(centres), at.ENTRY_COLUMNS)), centres, 0.0)
+    entries = entries_by_cut(grid, to_grid, cut, skin.hubs, centres, deepest, trail.entries)
+    cut_until, buried_from = _SLENDER_BURIAL if skin.hubs.is_slender else _BURIAL
+    buried = min(max((inside - cut_until) / (buried_from - cut_until), 0.0), 1.0)
+    way_out, span = ZERO, Span(deepest, deepest + min(deepest, _AROUND * skin.hubs.width))
+    if buried and not trail.entries[:, at.TRUST].all():
+        way_out = way_when_buried(shape, sides, centres, span)
+    settle_entries(entries, shape, sides, centres, trail, way_out, buried, span.far)
+    own, pierced = patch_rows(shape, sides, skin, pose, window, readings, entries)
+    depth = float(pierced[:, at.DEPTH].max(initial=deepest))
+    trail = Trail(anchored(shape, entries), centres, depth) if depth > skin.spacing / 2 else None
     if tissue.depth is not None:
         _ask_depths(tissue.depth, own)
     rows = np.concatenate([own, pierced, cut])
-    rows[:, at.VELOCITY : at.VELOCITY + 3] = _velocities(tissue, shape.triangles, rows)
-    side = _ZONE * max(skin.spacing / grid.cell, request.spacing / _PIECE)
-    zones, beside = _zones(placed(to_grid, rows[:, :3]) / side)
-    patches, link = len(own) + len(pierced), _LINK * skin.spacing
-    return Springs(grid, rows, patches, zones, beside, link, tissue.pose, shape.triangles)
+    if tissue.velocities is not None or tissue.twist is not None:
+        rows[:, at.VELOCITY : at.VELOCITY + 3] = _velocities(tissue, shape.triangles, rows)
+    spacing = max(skin.spacing / grid.cell, request.spacing / _PIECE)
+    layout = *find_zones(rows, to_grid, _ZONE * spacing), _LINK * skin.spacing, spacing, to_grid
+    return Springs(
+        grid, rows, len(own) + len(pierced), *layout, tissue.pose, shape.triangles
+    ), trail
 
 
-def _girth(grid: Grid, skin: Skin) -> Girth:
-    """The width of a rod of the tool's length and area, and whether that is slender.
-
-    A box would take a curved needle for a plate.
-    """
-    length = float(np.ptp(grid.body, axis=0).max()) * grid.cell
-    width = max(float(skin.areas.sum()) / (np.pi * length), _LEAST_WIDTH * grid.cell)
-    return Girth(width, length > _SLENDER * width)
+def thinned(springs: Springs, samples: Floats, limit: int) -> Springs:
+    """With at most `limit` patches, and as many pieces. `samples` are the prepared pose's."""
+    rows, split, lattice = springs.rows, springs.patches, (springs.to_grid, springs.spacing, limit)
+    patches, own_spacing = thin_rows(rows[:split], samples[:split], True, *lattice)
+    pieces, other_spacing = thin_rows(rows[split:], samples[split:], False, *lattice)
+    rows, spacing = np.concatenate([patches, pieces]), max(own_spacing, other_spacing)
+    zones, beside = find_zones(rows, springs.to_grid, _ZONE * spacing)
+    link = springs.link * spacing / springs.spacing
+    return springs._replace(
+        rows=rows, patches=len(patches), zones=zones, beside=beside, link=link, spacing=spacing
+    )
 
 
 def _ask_depths(depth: Depth, rows: Floats) -> None:
@@ -149,12 +175,3 @@ def _velocities(tissue: Tissue, triangles: Indices, rows: Floats) -> Floats:
         linear, angular = tissue.twist.reshape(2, 3) @ tissue.pose[:3, :3]
         result += linear + np.cross(angular, rows[:, :3])
     return result
-
-
-def _zones(places: Floats) -> tuple[Numbers, Numbers]:
-    """The unit cube of each place, and each cube's neighbours followed by -1."""
-    x, y, z = (np.floor(places).astype(np.int64) + (1 << _BITS - 1)).T
-    keys, zones = np.unique((x << 2 * _BITS) + (y << _BITS) + z, return_inverse=True)
-    wanted = keys[:, None] + _AROUND
-    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return zones, -np.sort(-np.where(keys[found] == wanted, found, -1), axis=1)

@@ -18,6 +18,13 @@ CORNERS = 15
 """For a piece: from its centre to two of its corners."""
 COLUMNS = 21
 
+TRUST, LIFT, WAY_IN, ANCHOR, ENTRY_COLUMNS = 6, 7, 8, 11, 14
+"""An entry is the plane through which a part of the tool came in. After its PLACE and NORMAL: from
+0 to 1, how sure that is; how far above the place the plane lies; and the normal and the point of
+the surface to remember it by."""
+RIM = 1.5
+"""Cells around the tool that count as part of a cut, so that a sharp tip's has some pieces."""
+
 
 @inline
 def ramp(value: float, start: float, end: float) -> float:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.opencl import Device
 from proximity_monitor.field import sampling
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid, interpolate
-from proximity_monitor.field.sampling import Request
+from proximity_monitor.field.placement import Placement
+from proximity_monitor.field.sampling import Request, sample_surface, triangles_near
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.results import Floats
 
@@ -59,19 +60,17 @@ class NumbaSampler:
 
     def closest(self, surface: Surface, to_grid: Floats, request: Request) -> tuple[Floats, int]:
         """The closest sample, and its triangle or -1."""
-        return self._sample(surface, to_grid, request, _room_for(0))[:2]
+        mesh = surface.vertices, surface.triangles
+        return sample_surface(self._grid, *mesh, to_grid, request, *_room_for(0))[:2]
 
-    def gather(self, surface: Surface, to_grid: Floats, request: Request) -> Pieces:
-        while (kept := self._sample(surface, to_grid, request, self._room)[2]) > len(self._room[0]):
+    def gather(self, surface: Surface, placement: Placement, request: Request) -> Pieces:
+        shape = surface.geometry.with_tree()
+        near = triangles_near(self._grid, shape, placement.to_grid, request.window)
+        query = self._grid, surface.vertices, surface.triangles[near], placement.for_device, request
+        while (kept := sample_surface(*query, *self._room)[2]) > len(self._room.owners):
             self._room = _room_for(2 * kept)
-        return _in_order(Pieces(self._room.corners[:kept], self._room.owners[:kept]))
-
-    def _sample(
-        self, surface: Surface, to_grid: Floats, request: Request, room: Pieces
-    ) -> tuple[Floats, int, int]:
-        return sampling.sample_surface(
-            self._grid, surface.vertices, surface.triangles, to_grid, request, *room
-        )
+        owners = near[self._room.owners[:kept]].astype(np.int32)
+        return Pieces(self._room.corners[:kept].copy(), owners)
 
 
 class OpenclSampler:
@@ -125,8 +124,8 @@ class OpenclSampler:
             device.cl.enqueue_copy(device.queue, closest, self._result)
         return closest["values"][0].astype(np.float64), int(closest["triangle"][0])
 
-    def gather(self, surface: Surface, to_grid: Floats, request: Request) -> Pieces:
-        device = self._device
+    def gather(self, surface: Surface, placement: Placement, request: Request) -> Pieces:
+        device, to_grid = self._device, placement.for_device
         with device.reporting():
             while (kept := self._count_kept(surface, to_grid, request)) > self._room:
                 self._make_room(2 * kept)

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.field.grid import Floats32, Grid, look_up
+from proximity_monitor.geometry.shape import Shape, fit_boxes
+from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.triangles import (
     Triangle,
     centroid,
@@ -24,7 +26,14 @@ from proximity_monitor.geometry.triangles import (
     triangle_at,
     turned,
 )
-from proximity_monitor.geometry.vectors import row_at, squared_distance, store, transform_of
+from proximity_monitor.geometry.vectors import (
+    apply,
+    norm,
+    row_at,
+    squared_distance,
+    store,
+    transform_of,
+)
 from proximity_monitor.results import Floats, Indices
 
 SPACING = 1.5003
@@ -60,6 +69,30 @@ def _longest_first(t: Triangle) -> tuple[Triangle, float]:
         if squared_distance(t[0], t[1]) > LONGER * longest:
             best, longest = t, squared_distance(t[0], t[1])
     return best, longest
+
+
+@kernel
+def triangles_near(grid: Grid, shape: Shape, to_grid: Floats, window: float) -> Indices:
+    """Those in every leaf of the shape's tree that may come within `window` cells of the body."""
+    fit_boxes(shape)
+    tree, transform, count = shape.tree, transform_of(to_grid), 0
+    found, stack = np.empty(len(tree.order), np.uint32), np.empty(MAX_STACK, np.uint32)
+    stack[0], waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        box, child = box_at(tree, node), tree.nodes[node, CHILD]
+        value = look_up(grid, apply(transform, box.centre))[1]
+        if value - norm(box.half) / grid.cell > window + 2.0 * SLACK:
+            continue
+        if child:
+            stack[waiting], stack[waiting + 1] = child, child + 1
+            waiting += 2
+            continue
+        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+            found[count] = tree.order[place]
+            count += 1
+    return found[:count]
 
 
 @kernel

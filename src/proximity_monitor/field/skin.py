@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, kernel
-from proximity_monitor.field.grid import Grid
+from proximity_monitor.field.grid import Floats32, Grid
+from proximity_monitor.field.hubs import Hubs, make_hubs
 from proximity_monitor.field.surface import TWO_SIDED, Surface
-from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
 from proximity_monitor.geometry.points import are_inside
 from proximity_monitor.geometry.poses import placed
@@ -26,8 +26,8 @@ from proximity_monitor.geometry.triangles import (
     longest_edge_first,
     triangle_at,
 )
-from proximity_monitor.geometry.vectors import Vec, norm, step, store, sub
-from proximity_monitor.results import Floats, Indices, Kind
+from proximity_monitor.geometry.vectors import Vec, add, norm, row, step, store, sub
+from proximity_monitor.results import Floats, Indices
 
 _PATCHES = 4000
 """What a large body gets, roughly. A small one's patches are `_CELLS` wide, or as need be."""
@@ -39,7 +39,7 @@ _LIFT = 1e-3
 
 
 class Skin(NamedTuple):
-    """n patches, in the body's frame. Those that are next in order are mostly next in space."""
+    """n patches, in the body's frame. They are in the order of their hubs."""
 
     centres: Floats
     """(n, 3)"""
@@ -53,8 +53,9 @@ class Skin(NamedTuple):
     """(n,): no point of a patch is farther from its centre."""
     starts: NDArray[np.int64]
     """(n + 1,): each patch's rows of `corners`."""
-    corners: Floats
-    """(k, 3): the corners of the chips."""
+    corners: Floats32
+    """(k, 3): the corners of the chips, from their patch's centre."""
+    hubs: Hubs
     two_sided: bool
     spacing: float
     """A patch's width in metres."""
@@ -107,12 +108,12 @@ def _dice(
         counts[index] = total - first
 
 
-def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats, Mesh | None]:
+def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats, Floats]:
     """The corners, outward normals and areas of the chips that no other part of the body covers.
 
-    If some are covered, also the surface without them.
+    Also, if some are covered, the (3k, 3) corners of the surface without them.
     """
-    shape, outer = surface.geometry.with_tree(), None
+    shape, outer = surface.geometry.with_tree(), np.empty((0, 3))
     counts, size = np.empty(len(shape.triangles), np.int64), spacing / _CHIPS
     _dice(shape.vertices, shape.triangles, size, np.empty((0, 9)), counts)
     chips, whole = np.empty((counts.sum(), 3, 3)), shape.vertices[shape.triangles]
@@ -128,8 +129,7 @@ def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floa
         if buried.any() and (keep & ~buried).any():
             keep &= ~buried
             cut = np.bincount(owners[buried], minlength=len(counts)) > 0
-            corners = np.concatenate([whole[~cut], chips[keep & cut[owners]]]).reshape(-1, 3)
-            outer = Mesh(corners, np.arange(len(corners)).reshape(-1, 3), Kind.SHEET)
+            outer = np.concatenate([whole[~cut], chips[keep & cut[owners]]]).reshape(-1, 3)
     return chips[keep], normals[keep], areas[keep], outer
 
 
@@ -150,8 +150,38 @@ def _patch_keys(grid: Grid, spacing: float, centres: Floats, normals: Floats) ->
     return keys
 
 
-def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Mesh | None]:
-    """Also the outer surface, for a body whose parts overlap."""
+@kernel
+def _measure(
+    chips: Floats, shares: Floats, spans: NDArray[np.int64], centres: Floats
+) -> tuple[Floats, Floats, NDArray[np.int64], Floats32]:
+    """`Skin.moments` to `Skin.corners`, for patches that are (n, 2) `spans` of the chips."""
+    moments, radii = np.zeros((len(spans), 3, 3)), np.zeros(len(spans))
+    starts, corners = np.zeros(len(spans) + 1, np.int64), np.empty((3 * len(chips), 3), np.float32)
+    for patch in range(len(spans)):
+        centre, count = row(centres, patch), starts[patch]
+        for chip in range(spans[patch, 0], spans[patch, 1]):
+            a, b, c = (
+                sub(row(chips[chip], 0), centre),
+                sub(row(chips[chip], 1), centre),
+                sub(row(chips[chip], 2), centre),
+            )
+            # A triangle's second moment is a twelfth of those of its corners and of their sum.
+            for term in (a, b, c, add(a, add(b, c))):
+                for i in range(3):
+                    for j in range(3):
+                        moments[patch, i, j] += shares[chip] / 12 * term[i] * term[j]
+            for corner in (a, b, c):
+                radii[patch], same = max(radii[patch], norm(corner)), starts[patch]
+                store(corners, count, 0, corner)
+                while row(corners, same) != row(corners, count):
+                    same += 1
+                count += same == count
+        starts[patch + 1] = count
+    return moments, radii, starts, corners
+
+
+def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Floats]:
+    """Also the corners of the outer surface, which are none unless the body's parts overlap."""
     shape, surface = geometry.shape, Surface(geometry)
     surface.refresh()
     area, size = triangle_areas(shape.vertices, shape.triangles).sum(), shape.state[SIZE]
@@ -165,18 +195,19 @@ def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Mesh | None]:
     shares = areas / np.repeat(totals, counts)
     centres = np.add.reduceat(shares[:, None] * chips.mean(axis=1), firsts)
     normals = np.add.reduceat(shares[:, None] * normals, firsts)
-    offsets = chips - np.repeat(centres, counts, axis=0)[:, None]
-    # A triangle's second moment is a twelfth of those of its corners and of their sum.
-    terms = np.concatenate([offsets, offsets.sum(axis=1, keepdims=True)], axis=1)
-    moments = shares[:, None, None] / 12 * (terms.transpose(0, 2, 1) @ terms)
+    hubs = make_hubs(grid, centres, float(totals.sum()))
+    order = np.argsort(hubs.of_patch, kind="stable")
+    spans = np.column_stack([firsts, firsts + counts])[order]
+    moments, radii, starts, corners = _measure(chips, shares, spans, centres[order])
     skin = Skin(
-        centres,
-        normals / np.linalg.norm(normals, axis=1, keepdims=True),
-        totals,
-        np.add.reduceat(moments, firsts),
-        np.maximum.reduceat(np.linalg.norm(offsets, axis=2).max(axis=1), firsts),
-        3 * np.append(firsts, len(chips)),
-        chips.reshape(-1, 3),
+        centres[order],
+        (normals / np.linalg.norm(normals, axis=1, keepdims=True))[order],
+        totals[order],
+        moments,
+        radii,
+        starts,
+        corners[: starts[-1]].copy(),
+        hubs._replace(of_patch=hubs.of_patch[order]),
         bool((surface.sides == TWO_SIDED).any()),
         spacing,
     )

@@ -1,26 +1,34 @@
 """Makes the rows of a prepared contact: the tissue's pieces, and the tool's patches."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field import rows as at
-from proximity_monitor.field.grid import Floats32, Grid
-from proximity_monitor.field.piercing import TRUST, Girth, Tool, depth_behind, joined, nearest_entry
+from proximity_monitor.field.grid import Floats32
+from proximity_monitor.field.probing import (
+    DEEP,
+    Reading,
+    carried,
+    outward,
+    read_at,
+    reading_of,
+    serves,
+)
 from proximity_monitor.field.rows import ramp
 from proximity_monitor.field.skin import Skin
 from proximity_monitor.field.surface import TWO_SIDED, Sides
-from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
-from proximity_monitor.geometry.shape import EXITS, Shape, fit_boxes, sealed
+from proximity_monitor.geometry.points import Stack, nearest_point
+from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.triangles import area_normal, centroid, moved, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
     Transform,
     Vec,
+    add,
     apply,
     cross,
     dot,
@@ -30,7 +38,6 @@ from proximity_monitor.geometry.vectors import (
     rotate,
     row,
     row_at,
-    scale,
     step,
     store,
     sub,
@@ -40,35 +47,22 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Floats
 
-_ON_SURFACE = 1e-9
-"""Metres. Nearer than this, the way to the surface is mostly rounding."""
 _LEVEL = 0.02
 """A patch that rises by less of its width than this is not worth a second search."""
-_ALONG, _ASIDE, _ACROSS = 0.95, 0.7, 0.3
-"""Cosines between a patch's own way out and its entry's. From the first to the second the patch
-takes the entry's direction, and from there to the third its depth."""
+_ALONG, _ASIDE = 0.985, 0.9
+"""Cosines between a patch's own way out and its entry's, over which it takes the entry's."""
 _UNDER, _BESIDE = 0.5, 1.0
 """The same for how far the surface is from straight above the patch, as a share of its depth."""
 _SAME_LAYER, _OTHER_LAYER, _ROUGH = 1.0, 1.7, 0.05
 """The same for how far a patch's own depth falls short of that under the entry, as it does near a
 second layer. The unit is a patch's width, plus the third's share of the depth."""
-_DEEP, _SHARED = 8.0, 0.15
-"""Past so many patches of depth, one search serves all within this share of the further depth."""
-
-
-class Reading(NamedTuple):
-    """The tissue's depth at a point, which is negative outside."""
-
-    depth: float
-    way: Vec
-    nearest: Vec
-    triangle: int
-
-
-@inline
-def _outward(shape: Shape, sides: Sides, triangle: int) -> Vec:
-    normal = unit(area_normal(triangle_at(shape.vertices, shape.triangles, triangle)))
-    return scale(normal, -1.0 if sides[triangle] < 0 else 1.0)
+_FLAT, _FOLDED, _ROOF, _WALL = 0.1, 0.4, 0.7, 0.4
+"""Sines by which an entry lies in front of a patch's nearest surface, as it does across a fold; and
+cosines of the surface above such a patch to the way out. Up a fold's wall is no way back."""
+_COARSE, _RESOLVED = 1.0, 2.5
+"""Depths over which a flank comes to be told from a ridge, in patches or in quarters of the tool's
+width. Until then the tissue's pieces do better."""
+_OPPOSITE = -0.7
 
 
 @inner
@@ -101,7 +95,7 @@ def piece_rows(
         )
         centre = centroid(t)
         store(rows, count, at.PLACE, centre)
-        store(rows, count, at.NORMAL, _outward(shape, sides, triangle))
+        store(rows, count, at.NORMAL, outward(shape, sides, triangle))
         rows[count, at.AREA] = 0.5 * norm(area_normal(t))
         rows[count, at.BOTH_SIDES] = sides[triangle] == TWO_SIDED
         store(rows, count, at.CORNERS, sub(t[0], centre))
@@ -109,34 +103,6 @@ def piece_rows(
         _anchor(rows, count, shape, triangle, centre)
         count += 1
     return rows[:count]
-
-
-@inner
-def _read(
-    shape: Shape, sides: Sides, point: Vec, known: Vec, last: Reading, stack: Stack
-) -> Reading:
-    """`last` was read at `known`. No surface is nearer to that, which often settles the sign."""
-    settled = norm(sub(point, known)) < abs(last.depth) and not len(shape.rim)
-    settled = settled and shape.surface == len(shape.triangles)
-    inside = last.depth > 0.0 if settled else is_inside(shape, point, stack)
-    measured = sealed(shape, inside and shape.state[EXITS] > 0.0)
-    guess = last.triangle if last.triangle < measured.surface else 0
-    distance, nearest, triangle = nearest_point(measured, point, guess, stack)
-    depth = distance if inside else -distance
-    if distance < _ON_SURFACE:
-        return Reading(depth, _outward(shape, sides, triangle), nearest, triangle)
-    return Reading(depth, scale(sub(nearest, point), 1.0 / depth), nearest, triangle)
-
-
-@inline
-def _serves(read: Reading, known: Vec, point: Vec, spacing: float) -> bool:
-    return norm(sub(point, known)) < _SHARED * (read.depth - _DEEP * spacing)
-
-
-@inline
-def _carried(read: Reading, known: Vec, point: Vec) -> Reading:
-    depth = read.depth - dot(sub(point, known), read.way)
-    return Reading(depth, read.way, read.nearest, read.triangle)
 
 
 @inline
@@ -147,14 +113,43 @@ def _layered(read: Reading, behind: float, spacing: float) -> float:
 
 @inner
 def _back_through(
-    shape: Shape, entries: Floats, entry: int, point: Vec, guess: int, stack: Stack
+    shape: Shape, point: Vec, way: Vec, behind: float, guess: int, stack: Stack
 ) -> tuple[Reading, float]:
-    """The depth under the surface that holds the entry, and how nearly that is straight above."""
-    behind = depth_behind(entries, entry, point)
-    way = row_at(entries, entry, at.NORMAL)
-    miss, nearest, triangle = nearest_point(shape, step(point, way, behind), guess, stack)
-    back = Reading(dot(sub(nearest, point), way), way, nearest, triangle)
-    return back, ramp(miss / behind, _BESIDE, _UNDER)
+    """The depth under the surface that holds an entry, and how far that is from straight above."""
+    _, nearest, triangle = nearest_point(shape, step(point, way, behind), guess, stack)
+    depth = dot(sub(nearest, point), way)
+    return Reading(depth, way, nearest, triangle), norm(sub(nearest, step(point, way, depth)))
+
+
+@inline
+def _share_back(own: Reading, back: Reading, aside: float, skin: Skin) -> float:
+    """How much of a patch goes `back` through its entry, and not by its `own` way out."""
+    if not back.depth > 0.0:
+        return 0.0
+    cosine, grain = dot(own.way, back.way), lesser(skin.spacing, 0.25 * skin.hubs.width)
+    differs = ramp(cosine, _ALONG, _ASIDE)
+    resolved = greater(ramp(back.depth / grain, _COARSE, _RESOLVED), ramp(cosine, 0.0, _OPPOSITE))
+    share = differs * resolved + (1.0 - differs) * _layered(own, back.depth, skin.spacing)
+    # A patch under an overhang, or deep in a ridge, is covered even if the top is off to one side.
+    aside -= ramp(cosine, _WALL, 0.0) * greater(aside + lesser(own.depth, 0.0), 0.0)
+    share *= ramp(aside / back.depth, _BESIDE, _UNDER)
+    # No way out is shorter than the nearest, so this would be through some other surface.
+    return share * (ramp(back.depth / own.depth, 0.5, 0.9) if own.depth > 0.0 else 1.0)
+
+
+@inline
+def _is_up_a_wall(own: Reading, place: Vec, facing: float) -> float:
+    folded = ramp(dot(unit(sub(place, own.nearest)), own.way), _FLAT, _FOLDED)
+    return folded * ramp(facing, _ROOF, _WALL)
+
+
+@inline
+def _steered(own: Reading, way: Vec, trust: float, spacing: float) -> Reading:
+    """Near the surface, a way that is close to its entry's becomes that. The nearest way is wrong
+    where the tissue is sharper than the tool, and the cut's is not."""
+    share = ramp(dot(own.way, way), _ASIDE, _ALONG) * ramp(own.depth / spacing, DEEP, 0.5 * DEEP)
+    steered = unit(step(own.way, sub(way, own.way), trust * share))
+    return Reading(own.depth, steered, own.nearest, own.triangle)
 
 
 @inner
@@ -163,11 +158,11 @@ def _add_patch(
 ) -> Vec:
     """Fill a row as if the tissue were flat, and return the patch's deepest point."""
     way, centre = unrotate(pose[0], read.way), row(skin.centres, patch)
-    deepest, rise, variance = centre, 0.0, 0.0
+    deepest, rise, variance = ZERO, 0.0, 0.0
     for corner in range(skin.starts[patch], skin.starts[patch + 1]):
-        lower = dot(sub(centre, row(skin.corners, corner)), way)
-        if lower > rise:
-            deepest, rise = row(skin.corners, corner), lower
+        offset = add(ZERO, row(skin.corners, corner))
+        if -dot(offset, way) > rise:
+            deepest, rise = offset, -dot(offset, way)
     for i in range(3):
         for j in range(3):
             variance += way[i] * skin.moments[patch, i, j] * way[j]
@@ -178,7 +173,7 @@ def _add_patch(
     rows[index, at.DEPTH], rows[index, at.RISE] = read.depth, rise
     rows[index, at.SPREAD] = math.sqrt(3.0 * greater(variance, 0.0))
     _anchor(rows, index, shape, read.triangle, read.nearest)
-    return apply(pose, deepest)
+    return apply(pose, add(centre, deepest))
 
 
 @kernel
@@ -186,60 +181,55 @@ def patch_rows(
     shape: Shape,
     sides: Sides,
     skin: Skin,
-    grid: Grid,
     pose: Floats,
-    to_grid: Floats,
     window: float,
+    readings: Floats,
     entries: Floats,
-    is_cut: bool,
-    girth: Girth,
 ) -> tuple[Floats, Floats]:
     """Rows for the patches that are in the tissue or within `window` of it, by the nearest way
-    out; and rows for those that must go back through an entry."""
-    fit_boxes(shape)
+    out; and rows for those that must go back through their hub's entry."""
     size, stack = (len(skin.areas), at.COLUMNS), np.empty(MAX_STACK, np.uint32)
     rows, pierced, count, through = np.empty(size), np.empty(size), int64(0), int64(0)
-    placed, tool = transform_of(pose), Tool(grid, transform_of(to_grid), girth)
-    known, last = ZERO, Reading(0.0, ZERO, ZERO, int64(0))
-    known_back, last_back, under = known, last, 0.0
+    placed, spacing = transform_of(pose), skin.spacing
+    known, last, aside = ZERO, Reading(0.0, ZERO, ZERO, int64(0)), 0.0
     for patch in range(len(skin.areas)):
-        point, near = apply(placed, row(skin.centres, patch)), window + skin.radii[patch]
-        entry = nearest_entry(entries, point)
-        if entry < 0 and -last.depth - norm(sub(point, known)) > near:
-            continue
-        if not _serves(last, known, point, skin.spacing):
-            known, last = point, _read(shape, sides, point, known, last, stack)
-        read, share, cosine, layered = _carried(last, known, point), 0.0, 1.0, 0.0
-        if entry >= 0:
-            cosine = dot(read.way, row_at(entries, entry, at.NORMAL))
-            if girth.is_slender:
-                layered = _layered(read, depth_behind(entries, entry, point), skin.spacing)
-        if (cosine < _ALONG or layered) and (
-            not is_cut or joined(tool, point, row_at(entries, entry, at.PLACE))
-        ):
-            if not _serves(last_back, known_back, point, skin.spacing):
-                guess, known_back = last_back.triangle, point
-                last_back, under = _back_through(shape, entries, entry, point, guess, stack)
-            back = _carried(last_back, known_back, point)
-            layered = lesser(layered, _layered(read, back.depth, skin.spacing))
-            share = entries[entry, TRUST] * under * greater(ramp(cosine, _ALONG, _ASIDE), layered)
-            deeper = greater(ramp(cosine, _ASIDE, _ACROSS), layered)
+        point, own = apply(placed, row(skin.centres, patch)), reading_of(readings, patch)
+        hub, share = skin.hubs.of_patch[patch], 0.0
+        way, trust = row_at(entries, hub, at.NORMAL), entries[hub, at.TRUST]
+        place = row_at(entries, hub, at.PLACE)
+        behind = dot(sub(place, point), way) + entries[hub, at.LIFT] if trust else 0.0
+        if behind > 0.0 and own.way == ZERO:
+            own = read_at(shape, sides, point, point, own, stack)
+        cosine = dot(own.way, way)
+        if behind > 0.0 and (cosine < _ALONG or _layered(own, behind, spacing)):
+            if not (serves(last, known, point, spacing) and dot(last.way, way) > _ALONG):
+                known = point
+                last, aside = _back_through(shape, point, way, behind, last.triangle, stack)
+            back = carried(last, known, point)
+            facing = dot(outward(shape, sides, back.triangle), way)
+            facing = abs(facing) if sides[back.triangle] == TWO_SIDED else facing
+            share = trust * _share_back(own, back, aside, skin)
+            share *= 1.0 - _is_up_a_wall(own, place, facing)
             if share:
                 _add_patch(pierced, through, shape, skin, patch, placed, back)
-                pierced[through, at.DEPTH] = read.depth + share * deeper * (back.depth - read.depth)
+                # Its depth comes in from what the patch bore by its own way, so nothing jumps.
+                start = lesser(own.depth, own.depth * ramp(cosine, 0.0, 0.5))
+                pierced[through, at.DEPTH] = start + share * (back.depth - start)
                 pierced[through, at.AREA] *= share
                 through += 1
-        if -read.depth > near or share == 1.0:
+        if -own.depth > window + skin.radii[patch] or share == 1.0:
             continue
-        deepest = _add_patch(rows, count, shape, skin, patch, placed, read)
+        deepest = _add_patch(
+            rows, count, shape, skin, patch, placed, _steered(own, way, trust, spacing)
+        )
         rows[count, at.AREA] *= 1.0 - share
         rise = rows[count, at.RISE]
-        if rise > _LEVEL * skin.spacing and read.depth < _DEEP * skin.spacing:
+        if rise > _LEVEL * spacing and own.depth < DEEP * spacing:
             # Beside a sharp feature the plane promises a depth that is not there. But a tip
             # that is only past the middle of the tissue, or through a sheet, has that depth.
-            tip = _read(shape, sides, deepest, known, last, stack)
-            if not (len(entries) and dot(tip.way, read.way) < -_ASIDE):
-                rows[count, at.RISE] = lesser(rise, greater(tip.depth - read.depth, 0.0))
+            tip = read_at(shape, sides, deepest, point, own, stack)
+            if not (trust and dot(tip.way, own.way) < _OPPOSITE):
+                rows[count, at.RISE] = lesser(rise, greater(tip.depth - own.depth, 0.0))
         rows[count, at.SPREAD] = lesser(rows[count, at.SPREAD], rows[count, at.RISE])
         count += 1
     return rows[:count], pierced[:through]
