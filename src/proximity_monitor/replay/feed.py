@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -50,8 +49,6 @@ class Feed:
         self._bag, self._inputs, self._held = bag, inputs, bag.topics
         self._routes = [route for route in routes(inputs) if route.channel in _TYPES]
         self._namespace = self._guess_namespace() if namespace is None else namespace.strip("/")
-        self.descriptions: dict[str, str] = {}
-        """The last robot description on each topic, by its name in the configuration."""
         self.now = 0
         self.was_sorted = False
         self.last_recorded = 0
@@ -178,11 +175,6 @@ class Feed:
     def _follow(self, route: Route) -> None:
         role = _ROLES.get(route.channel, Role.LATCHED)
         self.listen(route.topic, _TYPES[route.channel], role, route.deliver)
-        if route.channel is Channel.DESCRIPTION:
-            self.listen(route.topic, _TYPES[route.channel], role, partial(self._keep, route.topic))
-
-    def _keep(self, topic: str, message: Any, now: int) -> None:
-        self.descriptions[topic] = message.data
 
     def _decode(self, record: Record) -> Iterator[Item]:
         topic, role = record.topic, self._roles[record.topic]

@@ -1,12 +1,13 @@
 """The SROS2 access policy of a configuration: each node may use its own topics, and no others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.ros.launcher import NODES, enclave
 from proximity_monitor.wire import haptic_topics, topics
+from proximity_monitor.wire.inlets import inlets
 
 _PARAMETERS = (
     *("describe_parameters", "get_parameter_types", "get_parameters", "list_parameters"),
@@ -28,7 +29,7 @@ class Profile:
     reply: list[str] = field(default_factory=list)
 
 
-def profiles(settings: Settings, later: Iterable[str] = ()) -> dict[str, list[Profile]]:
+def profiles(settings: Settings, later: Sequence[str] = ()) -> dict[str, list[Profile]]:
     """By process. `later` are the topics of structures that will be added while running."""
     nbody, haptics, safety = (_common(name) for name in NODES)
     tissues = [*filter(None, (each.topic for each in settings.anatomy.values())), *later]
@@ -70,14 +71,9 @@ def _common(node: str) -> Profile:
     )
 
 
-def _inputs(settings: Settings, later: Iterable[str]) -> list[str]:
-    bodies = [*settings.tools.values(), *settings.anatomy.values()]
-    found = [topics.TF, topics.TF_STATIC, *(t for body in bodies for t in body.other_topics)]
-    for topic in filter(None, [*(body.topic for body in bodies), *later]):
-        found += [topics.mesh_topic(topic), topics.vertices_topic(topic)]
-    for robot in settings.robots.values():
-        found += filter(None, [robot.description_topic, *robot.joint_topics])
-    return found
+def _inputs(settings: Settings, later: Sequence[str]) -> list[str]:
+    found = [inlet.topic for inlet in inlets(settings)]
+    return [*found, *map(topics.mesh_topic, later), *map(topics.vertices_topic, later)]
 
 
 def policy_text(settings: Settings, namespace: str = "", later: Iterable[str] = ()) -> str:

@@ -13,12 +13,11 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 from proximity_monitor.config.reader import load_config
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.launcher import NODES
 from proximity_monitor.ros.subscriptions import KINDS
 from proximity_monitor.wire import topics
-from proximity_monitor.wire.incoming import routes
+from proximity_monitor.wire.inlets import inlets
 
 Profiles = dict[str, QoSProfile | None]
 """By full topic name. None leaves it to the recorder to match whatever the publishers offer."""
@@ -41,7 +40,7 @@ def recorded_topics(settings: Settings, namespace: str = "") -> Profiles:
         topics.STRUCTURES: qos.STRUCTURES_IN,
         topics.THRESHOLDS: qos.THRESHOLDS,
         topics.DIAGNOSTICS: None,
-        **{route.topic: KINDS[route.channel][1] for route in routes(Inputs(settings))},
+        **{inlet.topic: KINDS[inlet.channel][1] for inlet in inlets(settings)},
     }
     return {
         name: profile and _deepened(profile)

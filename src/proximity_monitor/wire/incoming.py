@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -12,23 +11,11 @@ from numpy.typing import DTypeLike, NDArray
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.stamps import nanoseconds
-from proximity_monitor.wire import foreign, topics
+from proximity_monitor.wire import foreign
+from proximity_monitor.wire.inlets import Channel as Channel
+from proximity_monitor.wire.inlets import Inlet, inlets
 from proximity_monitor.wire.joint_bytes import Joints
 from proximity_monitor.wire.shapes import CollisionObject
-
-
-class Channel(Enum):
-    """What a topic carries."""
-
-    DESCRIPTION = auto()
-    TF_STATIC = auto()
-    TF = auto()
-    MESH = auto()
-    VERTICES = auto()
-    JOINTS = auto()
-    CLOUD = auto()
-    SHAPE = auto()
-    OBJECT = auto()
 
 
 @dataclass(frozen=True)
@@ -43,33 +30,28 @@ class Route:
 
 def routes(inputs: Inputs) -> list[Route]:
     """Every topic that the configuration names, in the order in which to read what is waiting."""
-    found = [
-        Route(topics.TF_STATIC, Channel.TF_STATIC, partial(_transforms, inputs, True)),
-        Route(topics.TF, Channel.TF, partial(_transforms, inputs, False)),
-    ]
-    settings = inputs.settings
-    for name, body in (*settings.tools.items(), *settings.anatomy.items()):
-        if body.topic is not None:
-            mesh, vertices = topics.mesh_topic(body.topic), topics.vertices_topic(body.topic)
-            found.append(Route(mesh, Channel.MESH, partial(_mesh, inputs, name)))
-            found.append(Route(vertices, Channel.VERTICES, partial(_vertices, inputs, name)))
-        if body.shape_topic is not None:
-            deliver = partial(foreign.deliver_shape, inputs, name)
-            found.append(Route(body.shape_topic, Channel.SHAPE, deliver))
-        if body.object_topic is not None:
-            state = CollisionObject(body.object_id or name)
-            deliver = partial(foreign.deliver_object, inputs, name, state)
-            found.append(Route(body.object_topic, Channel.OBJECT, deliver))
-    for name, structure in settings.anatomy.items():
-        if structure.cloud_topic is not None:
-            deliver = partial(foreign.deliver_cloud, inputs, name)
-            found.append(Route(structure.cloud_topic, Channel.CLOUD, deliver))
-    for name, robot in settings.robots.items():
-        if (topic := robot.description_topic) is not None:
-            found.append(Route(topic, Channel.DESCRIPTION, partial(_description, inputs, name)))
-        for topic in robot.joint_topics:
-            found.append(Route(topic, Channel.JOINTS, partial(_joints, inputs, name, topic)))
-    return found
+    listed = inlets(inputs.settings)
+    return [Route(each.topic, each.channel, _deliverer(inputs, each)) for each in listed]
+
+
+def _deliverer(inputs: Inputs, inlet: Inlet) -> Callable[[Any, int], None]:
+    topic, channel, name = inlet
+    if channel in (Channel.TF, Channel.TF_STATIC):
+        return partial(_transforms, inputs, channel is Channel.TF_STATIC)
+    if channel is Channel.JOINTS:
+        return partial(_joints, inputs, name, topic)
+    if channel is Channel.OBJECT:
+        body = inputs.settings.tools.get(name) or inputs.settings.anatomy[name]
+        state = CollisionObject(body.object_id or name)
+        return partial(foreign.deliver_object, inputs, name, state)
+    plain: dict[Channel, Callable[[Inputs, str, Any, int], None]] = {
+        Channel.DESCRIPTION: _description,
+        Channel.MESH: _mesh,
+        Channel.VERTICES: _vertices,
+        Channel.CLOUD: foreign.deliver_cloud,
+        Channel.SHAPE: foreign.deliver_shape,
+    }
+    return partial(plain[channel], inputs, name)
 
 
 def _rows(flat: Any, dtype: DTypeLike, width: int, what: str) -> NDArray[Any]:
