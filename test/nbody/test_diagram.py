@@ -9,7 +9,7 @@ from support.shapes import box, joined, lump, moved, random_pose, rod
 import proximity_monitor as pm
 from proximity_monitor.compute.opencl import choose_device
 from proximity_monitor.nbody.bands import with_offsets
-from proximity_monitor.nbody.diagram import evaluate
+from proximity_monitor.nbody.diagram import evaluator
 from proximity_monitor.nbody.samples import TILE, tile_surfaces
 
 
@@ -43,7 +43,7 @@ def test_each_sample_finds_the_nearest_ball_of_another_body(device):
     rows, sites = np.nonzero(body[:, None] != body)
     starts = np.searchsorted(rows, np.arange(len(body) + 1))
     bands = with_offsets(tiles, np.arange(len(body)), starts, np.ascontiguousarray(sites))
-    diagram = evaluate(tiles, bands, choose_device(device))
+    diagram = evaluator(tiles, choose_device(device))(bands)
 
     gaps = cdist(places, places) - radii
     gaps[body.repeat(TILE)[:, None] == body.repeat(TILE)] = np.inf

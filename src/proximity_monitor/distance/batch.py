@@ -18,6 +18,9 @@ DISTANCE, ERROR, POINT_A, POINT_B, NORMAL, VALUE_COLUMNS = 0, 1, 2, 5, 8, 11
 TRIANGLE_A, TRIANGLE_B, STATUS, LABEL_COLUMNS = range(4)
 VERSION_A, VERSION_B, GUESS_A, GUESS_B, MEMORY_COLUMNS = range(5)
 
+WORK, HASHING, TREES, STREAK, COST_COLUMNS = range(5)
+"""What a pair last cost in all, and by each way, or 0 if that is not known; and how many queries in
+a row have hashed first, or minus how many have not. See `choice`."""
 BEYOND = int(Status.BEYOND)
 
 NOT_CULLED = np.empty((0, 0))
@@ -47,8 +50,8 @@ class Pairs(NamedTuple):
     labels: Ints
     memory: Ints
     """(p, MEMORY_COLUMNS): which versions `values` are for, and the triangles to try first."""
-    work: Ints
-    """(p,): what each last cost, in rough nanoseconds that come from counters and from no clock."""
+    costs: Ints
+    """(p, COST_COLUMNS)"""
 
 
 class Query(NamedTuple):
@@ -65,7 +68,11 @@ class Query(NamedTuple):
     """(p,): lower bounds that are known already, or minus infinity."""
     mirrors: Ints
     """(p,): the row of the same two bodies the other way round, or -1."""
+    partners: Ints
+    """(k,): about how many of the pairs each body is in."""
     method: int
+    alone: bool = True
+    """If not, other threads read the same shapes, so no tree may be fitted."""
     culled: Floats = NOT_CULLED
     """A row for each pair, if the Voronoi stage ran: what a search of the triangles left found."""
     depths: bool = True
@@ -128,7 +135,7 @@ def new_pairs(bodies: Ints) -> Pairs:
     for pair in range(count):
         values[pair, DISTANCE] = -math.inf
     memory = np.full((count, MEMORY_COLUMNS), -1)
-    return Pairs(bodies, values, labels, memory, np.zeros(count, np.int64))
+    return Pairs(bodies, values, labels, memory, np.zeros((count, COST_COLUMNS), np.int64))
 
 
 @kernel

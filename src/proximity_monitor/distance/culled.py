@@ -3,14 +3,16 @@
 It is a pass of its own, so that a query that does not cull never waits for it to compile.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from proximity_monitor.compute.jit import inner, int64, kernel
 from proximity_monitor.distance.batch import Bodies, Pairs, Query, Shapes
+from proximity_monitor.distance.choice import AUTO, TREE, hashing_budget
 from proximity_monitor.distance.exact import CULLED_COLUMNS, culled_at, frame_of, store_culled
-from proximity_monitor.distance.routes import AUTO, TREE, by_hashing, part_of
+from proximity_monitor.distance.routes import by_hashing, part_of
 from proximity_monitor.distance.search import (
     BY_GJK_HASH,
     BY_NEIGHBOURS,
@@ -85,8 +87,9 @@ def _among(
         if planted:
             found = search_trees(part_a, part_b, a_to_b, found, rounding, scratch, int64(0))
         else:
+            budget = hashing_budget(part_a, part_b, int64(0)) if method == AUTO else math.inf
             found, hashed = by_hashing(
-                part_a, part_b, a_to_b, found, rounding, precision.error, method, scratch.counts
+                part_a, part_b, a_to_b, found, rounding, precision.error, budget, scratch.counts
             )
     if found.triangle_a >= 0:
         in_a, in_b = int64(of_a[found.triangle_a]), int64(of_b[found.triangle_b])

@@ -13,10 +13,12 @@ from proximity_monitor.distance.batch import (
     POINT_A,
     POINT_B,
     STATUS,
+    TREES,
     TRIANGLE_A,
     TRIANGLE_B,
     VERSION_A,
     VERSION_B,
+    WORK,
     Bodies,
     Pairs,
     Query,
@@ -24,17 +26,26 @@ from proximity_monitor.distance.batch import (
     limit_of,
     still_holds,
 )
+from proximity_monitor.distance.choice import (
+    AUTO,
+    cost_of_depth,
+    cost_of_hashing,
+    cost_of_refits,
+    cost_of_trees,
+    hashes_first,
+    hashing_budget,
+    is_fresh,
+    needs_fitting,
+    note_costs,
+    tally,
+)
 from proximity_monitor.distance.gjk import hull_bounds
-from proximity_monitor.distance.routes import AUTO, GJK_HASH, by_hashing
+from proximity_monitor.distance.routes import by_hashing
 from proximity_monitor.distance.search import (
-    BOX_TESTS,
     BY_BOXES,
     BY_GJK_HASH,
     BY_TREE,
-    DEPTH_STEPS,
-    GJK_STEPS,
     REUSED,
-    TRIANGLE_TESTS,
     Scratch,
     Witness,
     bound_only,
@@ -53,7 +64,6 @@ from proximity_monitor.distance.sign import (
 )
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
-from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import (
     Shape,
     bounds_of,
@@ -89,8 +99,6 @@ _ROUTE, _POINT_A, _POINT_B, _TRIANGLE_A, _TRIANGLE_B, _DISTANCE, CULLED_COLUMNS 
 )
 """Columns of `Query.culled`."""
 
-_SMALL = 1000
-"""With no more triangles than this in a pair, hashing is as fast as a refitted tree."""
 _FEW_SEEDS = 8
 """With no more connected pieces than this, the inside test is cheaper without building a tree."""
 
@@ -144,8 +152,9 @@ def _record(
 
 @inner
 def _copy_mirrored(pairs: Pairs, source: int, pair: int) -> None:
-    _, values, labels, memory, work = pairs
-    work[pair] = work[source]
+    _, values, labels, memory, costs = pairs
+    for column in range(costs.shape[1]):
+        costs[pair, column] = costs[source, column]
     values[pair, DISTANCE], values[pair, ERROR] = values[source, DISTANCE], values[source, ERROR]
     store(values, pair, POINT_A, row_at(values, source, POINT_B))
     store(values, pair, POINT_B, row_at(values, source, POINT_A))
@@ -177,7 +186,7 @@ def _solve_pair(
     resumed: bool,
     scratch: Scratch,
 ) -> bool:
-    """Fill one row of `pairs`, or return False if that needs a tree which is not built."""
+    """Fill one row of `pairs`, or return False if that needs a tree which is not ready."""
     a, b = sealed(a, not query.depths), sealed(b, not query.depths)
     slot_a, slot_b, memory = pairs.bodies[pair, 0], pairs.bodies[pair, 1], pairs.memory
     a_to_b, precision = frame_of(a, b, bodies, slot_a, slot_b)
@@ -186,22 +195,23 @@ def _solve_pair(
     planted, unbounded = has_tree(a) and has_tree(b), is_unbounded(a) or is_unbounded(b)
     floor = math.sqrt(squared_gap(moved_box(a_to_b, bounds_of(a)), bounds_of(b))) - precision.error
 
+    fresh, refits = is_fresh(a, b, bodies, pairs, pair), cost_of_refits(a, b, pairs, query, pair)
+    before, hashing, trees = tally(counts), 0, 0  # The costs of the ways that get taken.
+
     surface, route, outside = bound_only(floor), BY_BOXES, floor > 0.0
     if floor <= limit:
         surface, route = culled_at(query.culled, pair) if len(query.culled) else (surface, -1)
     if route < 0 or (surface.triangle_a < 0 and surface.distance <= limit):
-        fresh = (bodies.fresh[slot_a] and not has_tree(a)) or (
-            bodies.fresh[slot_b] and not has_tree(b)
-        )
         guess_a = -1 if fresh else memory[pair, GUESS_A]  # The numbers may mean nothing now.
         surface = from_guess(a, b, a_to_b, guess_a, memory[pair, GUESS_B], limit, counts)
-        small, route = len(a.triangles) + len(b.triangles) <= _SMALL and not planted, -1
-        if not resumed and (
-            query.method == GJK_HASH or (query.method == AUTO and (fresh or small))
-        ):
+        route = -1
+        if not resumed and hashes_first(a, b, bodies, pairs, query, pair):
+            known = pairs.costs[pair, TREES] + refits if planted else 0
+            budget = hashing_budget(a, b, known) if query.method == AUTO else math.inf
             surface, hashed = by_hashing(
-                a, b, a_to_b, surface, precision.rounding, precision.error, query.method, counts
+                a, b, a_to_b, surface, precision.rounding, precision.error, budget, counts
             )
+            hashing, before = cost_of_hashing(a, b, counts, before), tally(counts)
             route, outside = (BY_GJK_HASH, True) if hashed else (route, outside)
     elif not (outside or planted):  # Far cheaper than what the inside test would have to build.
         apart_by = 2.0 * precision.error
@@ -209,6 +219,8 @@ def _solve_pair(
 
     answer = apart(surface, precision.error)
     if route < 0 or unbounded or not outside:
+        if not query.alone and (needs_fitting(a) or needs_fitting(b)):
+            return False
         fit_boxes(a)
         fit_boxes(b)
         if not planted and (route < 0 or not (_is_simple(a) and _is_simple(b))):
@@ -220,7 +232,7 @@ def _solve_pair(
                 search_trees(a, b, a_to_b, surface, precision.rounding, scratch, int64(0)),
                 BY_TREE,
             )
-            answer = apart(surface, precision.error)
+            answer, trees = apart(surface, precision.error), cost_of_trees(counts, before)
         meet = surface.triangle_a >= 0 and surface.distance <= precision.error
         if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, precision, scratch)):
             if not query.depths:
@@ -231,19 +243,15 @@ def _solve_pair(
                 answer = signed(a, b, a_to_b, surface, precision, scratch)
 
     counts[route] += 1
+    pairs.costs[pair, WORK] = hashing + trees + cost_of_depth(counts, before)
+    if (hashing or trees) and not fresh:
+        note_costs(pairs.costs, pair, hashing, trees, refits)
     _record(pairs, pair, a, b, transform_of(bodies.poses[slot_b]), answer)
     memory[pair, VERSION_A] = bodies.versions[slot_a]
     memory[pair, VERSION_B] = bodies.versions[slot_b]
     if surface.triangle_a >= 0:
         memory[pair, GUESS_A], memory[pair, GUESS_B] = surface.triangle_a, surface.triangle_b
     return True
-
-
-@inline
-def _work_done(counts: Ints, a: Shape, b: Shape) -> int:
-    """The counters as rough nanoseconds. A step of GJK scans the vertices of both bodies."""
-    tests = 80 * counts[BOX_TESTS] + 1000 * counts[TRIANGLE_TESTS] + 3000 * counts[DEPTH_STEPS]
-    return int64(tests + (200 + len(a.used) + len(b.used)) * counts[GJK_STEPS])
 
 
 @kernel
@@ -260,19 +268,17 @@ def solve(
         limit, mirror = limit_of(query, pairs, pair), query.mirrors[pair]
         if query.floors[pair] > max(limit, 0.0):
             pairs.values[pair, DISTANCE], pairs.labels[pair, STATUS] = query.floors[pair], BEYOND
-            pairs.work[pair] = 0
+            pairs.costs[pair, WORK] = 0
             scratch.counts[BY_BOXES] += 1
         elif still_holds(pairs, pair, bodies, limit):
             scratch.counts[REUSED] += 1
         elif mirror >= 0 and still_holds(pairs, mirror, bodies, limit):
             _copy_mirrored(pairs, mirror, pair)
             scratch.counts[REUSED] += 1
-        else:
-            a, b = shapes[slot_a], shapes[slot_b]
-            before = _work_done(scratch.counts, a, b)
-            if not _solve_pair(a, b, bodies, pairs, query, pair, place == resume, scratch):
-                return place
-            pairs.work[pair] = _work_done(scratch.counts, a, b) - before
+        elif not _solve_pair(
+            shapes[slot_a], shapes[slot_b], bodies, pairs, query, pair, place == resume, scratch
+        ):
+            return place
         if pairs.labels[pair, STATUS] != BEYOND:
             query.nearest[seeker] = min(query.nearest[seeker], pairs.values[pair, DISTANCE])
     return -1

@@ -1,25 +1,17 @@
 """The way to a distance that needs no tree, and shapes made of some of a body's triangles."""
 
-import math
-
 import numpy as np
 
 from proximity_monitor.compute.jit import inner, int64, kernel
 from proximity_monitor.distance.gjk import hull_bounds
 from proximity_monitor.distance.hashing import Faces
+from proximity_monitor.distance.layers import is_settled, search_slab
 from proximity_monitor.distance.search import HULLS_OVERLAPPED, Witness, past_limit
-from proximity_monitor.distance.slab import is_settled, search_slab
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import UNFITTED, Shape
 from proximity_monitor.geometry.tree import MAX_LEAF, aligned_tree
 from proximity_monitor.geometry.vectors import Transform, row, store
 from proximity_monitor.results import Indices
-
-AUTO, GJK_HASH, TREE = range(3)
-"""In the order of `results.METHODS`."""
-
-_HASH_BUDGET = 40
-"""Box tests per triangle after which `auto` stops hashing, because building trees is cheaper."""
 
 
 @inner
@@ -30,10 +22,10 @@ def by_hashing(
     start: Witness,
     rounding: float,
     error: float,
-    method: int,
+    budget: float,
     counts: Ints,
 ) -> tuple[Witness, bool]:
-    """The distance between the surfaces, if their hulls are apart and hashing is worth its cost."""
+    """The distance between the surfaces, if their hulls are apart and `budget` box tests do."""
     hulls = hull_bounds(a, b, a_to_b, start, start.distance + rounding, counts)
     if hulls.lower <= 2.0 * error:
         counts[HULLS_OVERLAPPED] += 1
@@ -42,7 +34,6 @@ def by_hashing(
         return start, True
     if start.triangle_a < 0 and hulls.lower - rounding > start.distance:
         return past_limit(start.distance, hulls.lower - rounding), True
-    budget = _HASH_BUDGET * (len(a.triangles) + len(b.triangles)) if method == AUTO else math.inf
     of_a, of_b = (
         Faces(a.vertices, a.triangles[: a.surface]),
         Faces(b.vertices, b.triangles[: b.surface]),

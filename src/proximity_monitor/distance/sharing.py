@@ -12,6 +12,8 @@ from proximity_monitor.distance.batch import (
     BEYOND,
     DISTANCE,
     STATUS,
+    TREES,
+    WORK,
     Bodies,
     Pairs,
     Query,
@@ -19,12 +21,12 @@ from proximity_monitor.distance.batch import (
     limit_of,
     still_holds,
 )
+from proximity_monitor.distance.choice import hashes_first
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import fit_boxes
-from proximity_monitor.geometry.vectors import row
 
 PART_WORK = 200_000
-"""The least `Pairs.work` that is worth a part: several times what handing it over costs."""
+"""The least work that is worth a part: several times what handing it over costs."""
 _MOST_PARTS = 16
 
 
@@ -33,9 +35,9 @@ def share_out(shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query) -> tup
     """The query's order with the shared pairs first, and where each part starts, then the rest.
 
     A pair is kept for the rest if it stands to gain from another's answer: from its mirror's, or
-    from the limit that a nearer partner sets. The trees that the parts read are fitted here.
+    from the limit that a nearer partner sets. The trees that the parts need are fitted here.
     """
-    shared, led = np.zeros(len(pairs.work), np.bool_), np.zeros(len(query.nearest), np.bool_)
+    shared, led = np.zeros(len(pairs.costs), np.bool_), np.zeros(len(query.nearest), np.bool_)
     total = 0
     for pair in query.order:
         seeker, mirror = pairs.bodies[pair, 2], query.mirrors[pair]
@@ -44,20 +46,25 @@ def share_out(shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query) -> tup
         )
         independent = near or not led[seeker] or query.nearest[seeker] == -math.inf
         led[seeker] = True
-        if independent and pairs.work[pair] and not (mirror >= 0 and shared[mirror]):
+        if independent and pairs.costs[pair, WORK] and not (mirror >= 0 and shared[mirror]):
             shared[pair] = not still_holds(pairs, pair, bodies, limit_of(query, pairs, pair))
-            total += pairs.work[pair] * shared[pair]
+            total += pairs.costs[pair, WORK] * shared[pair]
 
     order, starts = np.empty(len(query.order), np.int64), np.zeros(_MOST_PARTS + 1, np.int64)
-    parts, count, made, done = min(total // PART_WORK, _MOST_PARTS), 0, 0, 0
+    parts, count, made, done = _MOST_PARTS, 0, 0, 0
+    while parts * PART_WORK > total:  # A power of two keeps the usual counts of cores even.
+        parts //= 2
     if parts < 2:
         return query.order, starts[:1]
     for pair in query.order:
         if shared[pair]:
-            slot_a, slot_b, _ = row(pairs.bodies, pair)
-            for slot in (slot_a, slot_b):
-                fit_boxes(shapes[slot])
-            order[count], count, done = pair, count + 1, done + pairs.work[pair]
+            if pairs.costs[pair, TREES]:
+                a, b = shapes[pairs.bodies[pair, 0]], shapes[pairs.bodies[pair, 1]]
+                overlapped = pairs.values[pair, DISTANCE] <= 0.0
+                if overlapped or not hashes_first(a, b, bodies, pairs, query, pair):
+                    fit_boxes(a)
+                    fit_boxes(b)
+            order[count], count, done = pair, count + 1, done + pairs.costs[pair, WORK]
             if done * parts >= total * (made + 1):
                 made += 1
                 starts[made] = count

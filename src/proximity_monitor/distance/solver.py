@@ -36,7 +36,8 @@ class Plan:
         )
         self.slots = frozenset(itertools.chain.from_iterable(slots))
         self._floors, self._mirrors = np.full(len(slots), -math.inf), np.full(len(slots), -1)
-        self._no_nearest = np.full(max(self.slots, default=0) + 1, -math.inf)
+        self._partners = np.bincount(self.pairs.bodies[:, :2].ravel(), minlength=1)
+        self._no_nearest = np.full(len(self._partners), -math.inf)
 
     def suggest(self, pair: int, triangle_b: int) -> None:
         """Start the next search of `pair` from this triangle of body b. Any guess is safe."""
@@ -49,7 +50,13 @@ class Plan:
         # Those that were nearest go first, so that they set a tight limit for the rest.
         order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         return batch.Query(
-            order, within, nearest, self._floors, self._mirrors, METHODS.index(method)
+            order,
+            within,
+            nearest,
+            self._floors,
+            self._mirrors,
+            self._partners,
+            METHODS.index(method),
         )
 
     def results(
@@ -70,6 +77,8 @@ class Solver:
         self.bodies = batch.Bodies(np.empty((0, 4, 4)), np.empty(0, np.int64), np.empty(0, bool))
         self.scratch = new_scratch()
         self._spare_scratch: list[Scratch] = []
+        self._first = True
+        """The first query looks for work to share, so that warming up loads that kernel too."""
         self._shapes = batch.no_shapes()
         self._fresh: set[int] = set()
         """The slots whose connectivity has not been queried."""
@@ -166,8 +175,8 @@ class Solver:
             query = query._replace(
                 culled=search_culled(shapes, bodies, pairs, query, left, scratch)
             )
-        elif count > 1 and pairs.work.sum() >= 2 * PART_WORK:
-            query = query._replace(order=self._solve_shared(pairs, query))
+        elif self._first or (count > 1 and pairs.costs[:, batch.WORK].sum() >= 2 * PART_WORK):
+            query, self._first = query._replace(order=self._solve_shared(pairs, query)), False
         while (place := solve(shapes, bodies, pairs, query, place, scratch)) >= 0:
             built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
         if self._fresh:
@@ -182,30 +191,35 @@ class Solver:
     def _solve_shared(self, pairs: batch.Pairs, query: batch.Query) -> Ints:
         """Solve on all cores what is worth sharing, and return the other pairs, in order."""
         order, starts = share_out(self._shapes, self.bodies, pairs, query)
+        if len(starts) == 1:
+            return order
         edges, spare = starts.tolist(), self._spare_scratch
+        apart = query._replace(mirrors=np.full(len(query.mirrors), -1), alone=False)
 
-        def solve_part(part: int) -> tuple[Ints, Floats, Ints]:
-            """A part builds no tree: it leaves the rest of its pairs once one needs that."""
-            own = order[edges[part] : edges[part + 1]]
-            limited = batch.Query(
-                own, query.within, query.nearest.copy(), query.floors, alone, *query[5:]
+        def solve_part(part: int) -> tuple[list[int], Floats, Ints]:
+            """A pair that needs a tree to be built or fitted is passed over."""
+            own = apart._replace(
+                order=order[edges[part] : edges[part + 1]], nearest=query.nearest.copy()
             )
             try:
                 scratch = spare.pop()
             except IndexError:
                 scratch = new_scratch()
             scratch.counts.fill(0)
-            place = solve(self._shapes, self.bodies, pairs, limited, -1, scratch)
+            passed = []
+            while (place := solve(self._shapes, self.bodies, pairs, own, -1, scratch)) >= 0:
+                passed.append(own.order[place])
+                own = own._replace(order=own.order[place + 1 :])
             counts = scratch.counts.copy()
             spare.append(scratch)
-            return own[place:] if place >= 0 else own[:0], limited.nearest, counts
+            return passed, own.nearest, counts
 
-        alone, unsolved = np.full(len(query.mirrors), -1), []
-        for rest, nearest, counts in run_parts(solve_part, len(edges) - 1):
-            unsolved.append(rest)
+        unsolved = []
+        for passed, nearest, counts in run_parts(solve_part, len(edges) - 1):
+            unsolved += passed
             np.minimum(query.nearest, nearest, out=query.nearest)
             np.add(self.scratch.counts, counts, out=self.scratch.counts)
-        return np.concatenate([*unsolved, order[edges[-1] :]])
+        return np.concatenate([np.array(unsolved, np.int64), order[edges[-1] :]])
 
 
 def proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:

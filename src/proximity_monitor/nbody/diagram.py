@@ -11,6 +11,7 @@ that ball's radius. `rounding` covers float32.
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -148,21 +149,33 @@ def _kernel(device: Device) -> tuple[Any, Lock]:
     return device.kernel(Path(__file__).with_suffix(".cl"), "nearest_sites", constants), Lock()
 
 
-def evaluate(
-    tiles: Tiles, bands: Bands, device: Device | None, corners: Indices = NO_CORNERS
-) -> Diagram:
-    """With (T, 3 TILE) `corners`, triangles that share a vertex are not each other's sites."""
-    shape = (len(bands.tiles), TILE)
-    diagram = Diagram(np.empty(shape, np.float32), np.empty(shape, np.uint32))
-    if device is None or not len(bands.sites):
-        _on_cpu(tiles.balls, corners, bands, diagram)
+def evaluator(
+    tiles: Tiles, device: Device | None, corners: Indices = NO_CORNERS
+) -> Callable[[Bands], Diagram]:
+    """What evaluates the diagram in given bands: one launch each, on samples that are sent once.
+
+    With (T, 3 TILE) `corners`, triangles that share a vertex are not each other's sites.
+    """
+    resident: list[Any] = []
+
+    def evaluate(bands: Bands) -> Diagram:
+        shape = (len(bands.tiles), TILE)
+        diagram = Diagram(np.empty(shape, np.float32), np.empty(shape, np.uint32))
+        if device is None or not len(bands.sites):
+            _on_cpu(tiles.balls, corners, bands, diagram)
+            return diagram
+        with device.reporting():
+            if not resident:
+                resident.extend(
+                    [device.upload(a) if a.size else None for a in (tiles.balls, corners)]
+                )
+            nearest_sites, lock = _kernel(device)
+            given = [device.upload(array) for array in bands]
+            results = [device.allocate(array.nbytes) for array in diagram]
+            with lock:
+                nearest_sites(device.queue, (diagram.gaps.size,), None, *resident, *given, *results)
+            for array, result in zip(diagram, results, strict=True):
+                device.cl.enqueue_copy(device.queue, array, result)
         return diagram
-    with device.reporting():
-        nearest_sites, lock = _kernel(device)
-        given = [device.upload(a) if a.size else None for a in (tiles.balls, corners, *bands)]
-        results = [device.allocate(array.nbytes) for array in diagram]
-        with lock:
-            nearest_sites(device.queue, (diagram.gaps.size,), None, *given, *results)
-        for array, result in zip(diagram, results, strict=True):
-            device.cl.enqueue_copy(device.queue, array, result)
-    return diagram
+
+    return evaluate

@@ -46,9 +46,10 @@ def recall(last: Pairs, pairs: Pairs, slots: int) -> tuple[Ints, Ints]:
             pairs.values[pair, column] = last.values[old, column]
         for column in range(last.memory.shape[1] if pair >= 0 else 0):
             pairs.memory[pair, column] = last.memory[old, column]
+        for column in range(last.costs.shape[1] if pair >= 0 else 0):
+            pairs.costs[pair, column] = last.costs[old, column]
         if pair >= 0:
             store(pairs.labels, pair, 0, row(last.labels, old))
-            pairs.work[pair] = last.work[old]
     for wanted in (True, False):  # Those that were near go first, and set tight limits.
         for pair in range(count):
             if (pairs.labels[pair, STATUS] == _EXACT) == wanted:

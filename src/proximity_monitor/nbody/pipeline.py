@@ -14,15 +14,15 @@ from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.nbody.bands import lay_bands, triangles_wanted
 from proximity_monitor.nbody.boxes import candidates
-from proximity_monitor.nbody.diagram import evaluate
+from proximity_monitor.nbody.diagram import evaluator
 from proximity_monitor.nbody.memory import recall, winners
 from proximity_monitor.nbody.neighbours import read_neighbours
 from proximity_monitor.nbody.samples import tile_surfaces
-from proximity_monitor.nbody.self_proximity import by_tree, by_voronoi
+from proximity_monitor.nbody.self_proximity import by_tree, by_voronoi, suits_voronoi
 from proximity_monitor.results import METHODS, Proximity, SelfProximity, Statistics
 
-_MOST_FOR_VORONOI = 2_000_000
-"""Triangles of one body beyond which listing the bands costs more than the tree does."""
+_PARTNERS = 2
+"""About how many of a body's neighbours its box does not rule out."""
 
 
 def solve_pairs(
@@ -65,7 +65,10 @@ class Crowd:
             self._last if self._options == (method, culling) else pairs, pairs, len(poses)
         )
         self._last, self._options = pairs, (method, culling)
-        query = batch.Query(order, np.zeros(count), nearest, floors, mirrors, METHODS.index(method))
+        partners = np.full(len(poses), _PARTNERS)
+        query = batch.Query(
+            order, np.zeros(count), nearest, floors, mirrors, partners, METHODS.index(method)
+        )
         box_seconds = time.perf_counter() - start
         if culling == "voronoi":
             job_starts = np.flatnonzero(np.diff(bodies[:, 0], prepend=-1, append=-2))
@@ -92,7 +95,7 @@ def _cull_and_solve(
     wanted, slack = triangles_wanted(shapes, bodies, pairs, query)
     tiles = tile_surfaces(shapes, bodies.poses, wanted)
     bands, jobs = lay_bands(tiles, pairs, query, job_starts, slack)
-    diagram = evaluate(tiles, bands, choose_device(device))
+    diagram = evaluator(tiles, choose_device(device))(bands)
     left = read_neighbours(
         shapes, bodies, pairs, query, tiles, bands, jobs, diagram, int(wanted.max())
     )
@@ -114,7 +117,8 @@ def within_one_body(
         np.full(geometry.own_triangles, math.inf), np.full(geometry.own_triangles, -1)
     )
     counts[:] = 0
-    if culling == "voronoi" or (culling == "auto" and geometry.own_triangles <= _MOST_FOR_VORONOI):
+    own = shape.triangles[: geometry.own_triangles]
+    if culling == "voronoi" or (culling == "auto" and suits_voronoi(shape.vertices, own)):
         samples = by_voronoi(
             solver.shapes, slot, shape, within, choose_device(device), found, counts
         )

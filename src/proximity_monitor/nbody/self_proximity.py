@@ -17,13 +17,38 @@ from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, Shape, fit_boxes
 from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
-from proximity_monitor.geometry.triangles import share_a_vertex, triangle_at
+from proximity_monitor.geometry.triangles import (
+    area_normal,
+    longest_edge_first,
+    share_a_vertex,
+    triangle_at,
+)
+from proximity_monitor.geometry.vectors import norm, sub
 from proximity_monitor.nbody.bands import list_sites, with_offsets
-from proximity_monitor.nbody.diagram import Bands, Diagram, evaluate, rounding
+from proximity_monitor.nbody.diagram import Bands, Diagram, evaluator, rounding
 from proximity_monitor.nbody.lists import with_room
 from proximity_monitor.nbody.neighbours import balls_within
 from proximity_monitor.nbody.samples import RADIUS, TILE, Tiles, ball_at, tile_surfaces
-from proximity_monitor.results import Floats, SelfProximity
+from proximity_monitor.results import Floats, Indices, SelfProximity
+
+_FEWEST, _MOST = 600, 2_000_000
+"""Triangles. With fewer the diagram costs more to set up than the tree, and with more its bands."""
+_SLENDER = 8.0
+"""The squares of the longest edges, per twice the area: 2 on organs, 15 up on CAD parts."""
+_UNEVEN = 2.0
+"""Their mean, per square of the mean longest edge."""
+
+
+@kernel
+def suits_voronoi(vertices: Floats, triangles: Indices) -> bool:
+    """Whether the diagram beats the tree. Balls cull badly around slender or uneven triangles."""
+    edges = squares = areas = 0.0
+    for index in range(len(triangles)):
+        t = longest_edge_first(triangle_at(vertices, triangles, index))
+        edge = norm(sub(t[1], t[0]))
+        edges, squares, areas = edges + edge, squares + edge * edge, areas + norm(area_normal(t))
+    even = squares * len(triangles) <= _UNEVEN * edges * edges
+    return _FEWEST <= len(triangles) <= _MOST and even and squares <= _SLENDER * areas
 
 
 @inline
@@ -150,8 +175,9 @@ def by_voronoi(
     tiles = tile_surfaces(shapes, np.tile(np.eye(4), (slot + 1, 1, 1)), wanted)
     corners = shape.triangles[tiles.triangles].transpose(0, 2, 1).reshape(-1, 3 * TILE).copy()
     each = np.arange(len(corners) + 1)
-    own = evaluate(tiles, with_offsets(tiles, each[:-1], each, each[:-1]), device, corners)
+    evaluate = evaluator(tiles, device, corners)
+    own = evaluate(with_offsets(tiles, each[:-1], each, each[:-1]))
     bands = _widen(tiles, slot, own, within, 2.0 * ROUNDING * shape.state[REACH])
-    diagram = evaluate(tiles, bands, device, corners)
+    diagram = evaluate(bands)
     _among_neighbours(shape, tiles, bands, diagram, within, found.distances, found.partners, counts)
     return diagram.gaps.size
