@@ -13,7 +13,7 @@ from proximity_monitor.ccd.between import Step, pairs_in_reach, sweep_pairs
 from proximity_monitor.ccd.self_collision import sweep_itself
 from proximity_monitor.distance.solver import Plan
 from proximity_monitor.errors import ProximityError, check_choice
-from proximity_monitor.field.between import Forces
+from proximity_monitor.field.between import Forces, Trails
 from proximity_monitor.field.contact import REACH, PreparedContact
 from proximity_monitor.field.prepare import Depth
 from proximity_monitor.geometry.checks import as_length
@@ -47,6 +47,7 @@ class Scene(Bodies):
 
     def __init__(self) -> None:
         super().__init__()
+        self._trails: Trails = {}
         self._crowd = Crowd(self._solver)
         self._statistics = Statistics()
 
@@ -276,9 +277,10 @@ class Scene(Bodies):
 
         Either may have the field. With neither, the wrench is zero, and unreliable in contact.
         `twists`, `velocities` and `depths` give bodies by name what `DistanceField.wrench` takes.
-        Twists are in world axes, and the other two in the body's own frame.
+        Twists are in world axes, and the other two in the body's own frame. A contact remembers
+        its way in for as long as each call finds it.
         """
-        forces = Forces(self._body, twists, velocities, depths)
+        forces = Forces(self._body, twists, velocities, depths, self._trails)
         found = self._near(pairs, laws, within, method, 0.0, always_nearest, drop_beyond)
         return [forces.wrench(closest, law) for closest, law in found]
 
@@ -297,7 +299,8 @@ class Scene(Bodies):
         depths: Mapping[str, Depth] | None = None,
     ) -> list[PreparedContact]:
         """The slow half of `wrenches`, for first bodies that have fields and go on moving."""
-        forces, reach = Forces(self._body, twists, velocities, depths), as_length(reach, "reach")
+        reach = as_length(reach, "reach")
+        forces = Forces(self._body, twists, velocities, depths, self._trails)
         found = self._near(pairs, laws, within, method, reach, always_nearest, drop_beyond)
         return [forces.prepare(closest, law, reach) for closest, law in found]
 
