@@ -26,8 +26,9 @@ from proximity_monitor.monitor.steps import AGELESS
 from proximity_monitor.results import Floats
 from proximity_monitor.robot.tree import Motion
 
-_LONGEST, _WHILE_MOVING = SECOND // 5, SECOND // 200
-"""For how long a verdict stands; and while TF moves something, which may come to rest unsaid."""
+_WHILE_UNKNOWN, _WHILE_MOVING = SECOND // 5, SECOND // 200
+"""How long a verdict stands at most: while a source is not known, and while TF moves something,
+which may come to rest with no word."""
 
 
 class _Driven(NamedTuple):
@@ -168,8 +169,9 @@ class Stance:
         poses.advance(now)
         if restarts != poses.frames.restarts:
             self._run.reload()
-        self._driven, self._life = [], now + _LONGEST
         self.fresh = {s.name for s in poses.sources if s.report.state is SourceState.FRESH}
+        self._driven, all_known = [], len(self.fresh) == len(self.sources)
+        self._life = AGELESS if all_known else now + _WHILE_UNKNOWN
         for name, robot in poses.robots.items():
             if name in self.fresh:
                 self._seat_robot(robot, now)
@@ -181,6 +183,7 @@ class Stance:
                 self._views[output] = [self._view(each) for each in sampler.places(now)]
             except Unknown as unknown:
                 self._views[output] = unknown
+                self._life = min(self._life, now + _WHILE_UNKNOWN)
         self._until = self._life
 
     def _seat_robot(self, source: RobotSource, now: int) -> None:
@@ -227,6 +230,7 @@ class Stance:
         self.stamps[row], self._least_speeds[row] = report.stamp, report.speed
         if report.stamp == now and not source.drift_rate:
             self.stamps[row] = AGELESS
+            return
         for timeout in timeouts:
             self._expire(report.stamp, timeout)
 
