@@ -64,14 +64,15 @@ class DistanceFieldNode(MonitorNode):
         self._on_failure = on_failure
         self._lane = PoseLane(self, inputs, on_failure, self._output, self._alive)
         if inputs.settings.force_outputs:
-            self._precedence = Precedence(self)
+            self._precedence = Precedence(self, inputs.settings.safety.timeout)
             # A helper has no priority, and would be put aside while it had the interpreter.
             os.environ.setdefault("PROXIMITY_MONITOR_THREADS", "1")
         return self._lane
 
     def can_wait(self) -> bool:
         """A cycle takes the interpreter from the poses, so none runs that has nothing to add."""
-        if self._lane is None or not self._lane.is_supplied():
+        sparingly = self._precedence is not None and self._precedence.are_strained
+        if self._lane is None or not self._lane.is_supplied(sparingly):
             return False
         by_cycles = self._models, *self._forces.values()
         return not any(publisher.get_subscription_count() for publisher in by_cycles)
@@ -79,7 +80,10 @@ class DistanceFieldNode(MonitorNode):
     def remarks(self) -> dict[str, str]:
         if self._lane is None or self._precedence is None:
             return {}
-        return {"priority": self._lane.priority.describe()}
+        sparing = "; cycles are thinned out, since distances are slow"
+        return {
+            "priority": self._lane.priority.describe() + sparing * self._precedence.are_strained
+        }
 
     def encode(self, report: Report) -> Any:
         """A `Forecast`, or the message itself for a report that no cycle made."""
@@ -133,7 +137,8 @@ class DistanceFieldNode(MonitorNode):
         if self._lane is None:
             return
         if self._precedence is not None:
-            self._lane.priority.gives_way = self._precedence.are_distances_late()
+            self._precedence.look()
+            self._lane.priority.gives_way = self._precedence.are_late
         # A registration on /tf is sent once, and must not be pushed out by what follows it.
         if self.active_cycle is None:
             self._lane.drain()

@@ -39,7 +39,7 @@ _BRIEF = 0.0007
 _MOST_HANDED_OVER = 20_000
 _JUST_NOW = SECOND // 500
 """A cycle that began this soon after an answer has nothing newer to say."""
-_LONGEST_WAIT = SECOND // 25
+_LONGEST_WAIT, _SPARING_WAIT = SECOND // 25, SECOND // 16
 _ROOM_TO_USE = 0.25
 """While poses stream, a cycle is left out unless the last is this old or this much used up."""
 _BEAT, _STALLED = 0.015, 1.0
@@ -112,13 +112,17 @@ class PoseLane(Subscriptions):
             taps[route.topic, route.channel] = Tap(message_type, route.topic, profile, deliver, raw)
         return list(taps.values())
 
-    def is_supplied(self) -> bool:
-        """Whether poses keep being answered, from a cycle that nothing has outdated."""
-        if self._forecast is None or self._has_news or self._room_used > _ROOM_TO_USE:
+    def is_supplied(self, sparingly: bool) -> bool:
+        """Whether poses keep being answered, from a cycle that nothing has outdated.
+
+        `sparingly`, new anatomy may wait for a while too.
+        """
+        outdated = self._has_news and not sparingly
+        if self._forecast is None or outdated or self._room_used > _ROOM_TO_USE:
             return False
         outlook, now = self._forecast.outlook, self.now()
         sent = self._answered_at, *(self._sampled_at.get(s.robot, 0) for s in self._heard)
-        young = 0 <= now - outlook.report.stamp < _LONGEST_WAIT
+        young = 0 <= now - outlook.report.stamp < (_SPARING_WAIT if sparingly else _LONGEST_WAIT)
         return young and outlook.is_settled and all(_is_recent(each, now) for each in sent)
 
     def drain(self) -> None:
