@@ -1,8 +1,7 @@
 """Sixteen float32 numbers as one value, for kernels that do the same to each.
 
-These are LLVM's own vectors, which it fits to whatever registers the processor has. It may fuse a
-product with a sum, which only rounds less. A set of lanes is an integer, with bit k for lane k.
-Nothing here can be called from Python, and no index is checked.
+A product may be fused with a sum, which only rounds less. A set of lanes is an integer, with bit k
+for lane k. Nothing here can be called from Python, and no index is checked.
 """
 
 import operator
@@ -12,9 +11,15 @@ from typing import Any, Protocol
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import extending, types
+from numba import types
 from numpy.typing import NDArray
 
+from proximity_monitor.compute.instructions import (
+    binary_operator,
+    extreme,
+    instruction,
+    vector_type,
+)
 from proximity_monitor.results import Floats, Indices
 
 LANES = 16
@@ -31,59 +36,12 @@ class Lanes(Protocol):
 
 Floats32 = NDArray[np.float32]
 
-_extending: Any = extending
 _types: Any = types
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FLOATS, _INDICES, _POINTS = _types.float32[::1], _types.uint32[::1], _types.float64[:, ::1]
 
 
-class _LanesType(_types.Type):  # type: ignore[misc]
-    pass
-
-
-_LANES = _LanesType("Lanes")
-
-
-@_extending.register_model(_LanesType)
-class _Model(_extending.models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-def _instruction(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function for kernels of one that is given LLVM's builder and the arguments' values.
-
-    An array comes as the address of its first item.
-    """
-
-    def define(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            plain = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, _types.Array)
-                else value
-                for kind, value in zip(arguments, values, strict=True)
-            ]
-            return emit(builder, *plain) or context.get_dummy_value()
-
-        typed = result(*arguments), generate
-        # numba reads the number of arguments from the signature of the function that types them.
-        typers = {
-            1: lambda _, a: typed,
-            2: lambda _, a, b: typed,
-            3: lambda _, a, b, c: typed,
-            4: lambda _, a, b, c, d: typed,
-        }
-        return _extending.intrinsic(typers[len(arguments)])
-
-    return define
-
-
-def _operator(symbol: Any, result: Any, emit: Callable[..., Any]) -> None:
-    _extending.type_callable(symbol)(lambda _: lambda a, b: result if a == b == _LANES else None)
-    _extending.lower_builtin(symbol, _LanesType, _LanesType)(
-        lambda _context, builder, _signature, values: emit(builder, *values)
-    )
+_LANES = vector_type("float32", LANES)
 
 
 def _address(builder: Any, data: Any, at: Any) -> Any:
@@ -143,48 +101,43 @@ def _if_positive(builder: Any, lanes: Any, chosen: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", lanes, _VECTOR(None)), chosen, otherwise)
 
 
-def _extreme(comparison: str) -> Any:
-    return _instruction(_LANES, _LANES, _LANES)(
-        lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
-    )
-
-
-_operator(operator.add, _LANES, partial(ir.IRBuilder.fadd, flags=["contract"]))
-_operator(operator.sub, _LANES, partial(ir.IRBuilder.fsub, flags=["contract"]))
-_operator(operator.mul, _LANES, partial(ir.IRBuilder.fmul, flags=["contract"]))
-_operator(operator.truediv, _LANES, ir.IRBuilder.fdiv)
-_operator(
+binary_operator(operator.add, _LANES, _LANES, partial(ir.IRBuilder.fadd, flags=["contract"]))
+binary_operator(operator.sub, _LANES, _LANES, partial(ir.IRBuilder.fsub, flags=["contract"]))
+binary_operator(operator.mul, _LANES, _LANES, partial(ir.IRBuilder.fmul, flags=["contract"]))
+binary_operator(operator.truediv, _LANES, _LANES, ir.IRBuilder.fdiv)
+binary_operator(
     operator.gt,
+    _LANES,
     _types.int64,
     lambda builder, a, b: _as_set(builder, builder.fcmp_ordered(">", a, b)),
 )
 
-load: Callable[[Floats32, int], Lanes] = _instruction(_LANES, _FLOATS, _types.int64)(_load)
+load: Callable[[Floats32, int], Lanes] = instruction(_LANES, _FLOATS, _types.int64)(_load)
 """The items of a flat array from an index on."""
 save: Callable[[Floats32, int, Lanes], None]
-save = _instruction(_types.none, _FLOATS, _types.int64, _LANES)(_save)
-spread: Callable[[float], Lanes] = _instruction(_LANES, _types.float32)(_spread)
+save = instruction(_types.none, _FLOATS, _types.int64, _LANES)(_save)
+spread: Callable[[float], Lanes] = instruction(_LANES, _types.float32)(_spread)
 """One number in every lane."""
 spread_at: Callable[[Floats32, int], Lanes]
-spread_at = _instruction(_LANES, _FLOATS, _types.int64)(_spread_at)
+spread_at = instruction(_LANES, _FLOATS, _types.int64)(_spread_at)
 """One item of a flat array in every lane."""
 offsets: Callable[[Floats, Indices, int, tuple[float, float, float]], tuple[Lanes, Lanes, Lanes]]
-offsets = _instruction(
+offsets = instruction(
     _types.UniTuple(_LANES, 3), _POINTS, _INDICES, _types.int64, _types.UniTuple(_types.float64, 3)
 )(_offsets)
 """The rows of (n, 3) points that the indices from a place on choose, less an origin, by axis.
 They are rounded only after the subtraction."""
 matching: Callable[[Indices, int, int], int]
-matching = _instruction(_types.int64, _INDICES, _types.int64, _types.int64)(_matching)
+matching = instruction(_types.int64, _INDICES, _types.int64, _types.int64)(_matching)
 """The set of the items from the first index on that equal the one at the second."""
-root: Callable[[Lanes], Lanes] = _instruction(_LANES, _LANES)(_root)
+root: Callable[[Lanes], Lanes] = instruction(_LANES, _LANES)(_root)
 if_positive: Callable[[Lanes, Lanes, Lanes], Lanes]
-if_positive = _instruction(_LANES, _LANES, _LANES, _LANES)(_if_positive)
+if_positive = instruction(_LANES, _LANES, _LANES, _LANES)(_if_positive)
 """The second where the first is above 0, and elsewhere the third."""
-smaller: Callable[[Lanes, Lanes], Lanes] = _extreme("<")
+smaller: Callable[[Lanes, Lanes], Lanes] = extreme(_LANES, "<")
 """The second where either is NaN, as for `larger`."""
-larger: Callable[[Lanes, Lanes], Lanes] = _extreme(">")
-first_lane: Callable[[int], int] = _instruction(_types.int64, _types.int64)(
+larger: Callable[[Lanes, Lanes], Lanes] = extreme(_LANES, ">")
+first_lane: Callable[[int], int] = instruction(_types.int64, _types.int64)(
     lambda builder, lanes: builder.cttz(lanes, ir.IntType(1)(1))
 )
 """Of a set that is not empty."""

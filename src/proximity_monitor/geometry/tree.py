@@ -180,35 +180,45 @@ def fitted_to(tree: Tree, vertices: Floats) -> Tree:
 
 
 @inner
-def _select(centres: Floats, order: Indices, axis: int, first: int, last: int, nth: int) -> None:
-    """Hoare's selection: put the rows first..last that are lowest on `axis` before row `nth`."""
-    while first < last:
-        pivot = centres[nth, axis]
-        up, down = first, last
-        while up <= down:
-            while centres[up, axis] < pivot:
-                up += 1
-            while centres[down, axis] > pivot:
-                down -= 1
-            if up <= down:
-                held = row(centres, up)
-                store(centres, up, 0, row(centres, down))
-                store(centres, down, 0, held)
-                order[up], order[down] = order[down], order[up]
-                up, down = up + 1, down - 1
-        if down < nth:
-            first = up
-        if nth < up:
-            last = down
+def _select(keys: NDArray[np.int64], first: int, end: int, nth: int) -> None:
+    """Put the lowest of the distinct `keys[first:end]` before `nth`.
+
+    Lomuto's partition, which needs no branch on a key: the processor could not guess those.
+    """
+    draw = 1
+    while first < nth < end:
+        # Scattered places: fixed ones take quadratic time on points that go out and back.
+        draw, half = draw * 48271 & 0xFFFF, (end - first) // 2
+        early, late = first + (draw * half >> 16), end - 1 - (draw * 7 % 65536 * half >> 16)
+        a, b, c = keys[early], keys[early + half], keys[late]
+        pivot, below = max(min(a, b), min(max(a, b), c)), uint64(first)
+        pivot = max(pivot, min(a, b, c) + 1)  # Of two keys, each side must get one.
+        for place in range(uint64(first), uint64(end)):
+            key = keys[place]
+            keys[place], keys[below] = keys[below], key
+            below += uint64(key < pivot)
+        first, end = (first, int64(below)) if nth < below else (int64(below), end)
 
 
-@inline
-def _longest_axis(centres: Floats, start: int, end: int) -> int:
-    low = high = row(centres, start)
-    for index in range(start, end):
-        low, high = lowest(low, row(centres, index)), highest(high, row(centres, index))
+@inner
+def _halve(
+    centres: Floats, order: Indices, keys: NDArray[np.int64], start: int, middle: int, end: int
+) -> None:
+    """Put before `middle` those of `order[start:end]` that are lowest on their longest axis."""
+    low = high = row(centres, order[start])
+    for place in range(uint64(start), uint64(end)):
+        centre = row(centres, order[place])
+        low, high = lowest(low, centre), highest(high, centre)
     extent = sub(high, low)
-    return 0 if extent[0] == most(extent) else 1 if extent[1] == most(extent) else 2
+    axis = uint64(0 if extent[0] == most(extent) else 1 if extent[1] == most(extent) else 2)
+    steps = 2.0**30 / greater(extent[axis], 1e-290)
+    for place in range(uint64(start), uint64(end)):
+        index = order[place]
+        height = lesser(abs(centres[index, axis] - low[axis]) * steps, 2.0**30)
+        keys[place] = int64(height) << 32 | index
+    _select(keys, start, end, middle)
+    for place in range(uint64(start), uint64(end)):
+        order[place] = uint32(keys[place])
 
 
 @kernel
@@ -228,10 +238,10 @@ def split_points(centres: Floats, leaf_size: int, first: int) -> tuple[Indices, 
     """Halve the points along their longest extent, at a count that keeps the leaves full.
 
     The `first` points, unless that is none or all, are kept apart from the rest. Returns the nodes
-    and the order, and leaves `centres` in that order.
+    and the order.
     """
     count = len(centres)
-    order = np.empty(count, np.uint32)
+    order, keys = np.empty(count, np.uint32), np.empty(count, np.int64)
     for index in range(count):
         order[index] = index
     leaves = (first + leaf_size - 1) // leaf_size + (count - first + leaf_size - 1) // leaf_size
@@ -244,7 +254,7 @@ def split_points(centres: Floats, leaf_size: int, first: int) -> tuple[Indices, 
             if end - start <= leaf_size:
                 continue
             middle = start + (end - start + leaf_size - 1) // leaf_size // 2 * leaf_size
-            _select(centres, order, _longest_axis(centres, start, end), start, end - 1, middle)
+            _halve(centres, order, keys, start, middle, end)
         nodes[node, CHILD] = made
         nodes[made, START], nodes[made, END] = start, middle
         nodes[made + 1, START], nodes[made + 1, END] = middle, end

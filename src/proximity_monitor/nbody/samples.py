@@ -163,7 +163,7 @@ def _fill(tiles: Tiles, first: int, centres: Floats, pieces: Floats, order: Indi
         origin = middle(tiles.boxes, tile)
         for lane in range(TILE):
             place = min(start + lane, len(order) - 1)
-            x, y, z = sub(row(centres, place), origin)
+            x, y, z = sub(row(centres, order[place]), origin)
             (
                 tiles.balls[tile, X + lane],
                 tiles.balls[tile, Y + lane],
