@@ -8,6 +8,7 @@ import logging
 import pickle
 import sys
 from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar, cast
 
@@ -24,6 +25,7 @@ from proximity_monitor.compute.cache import (
     source_digest,
     store_entry,
 )
+from proximity_monitor.compute.loading import TRIED_WITH, load_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -124,6 +126,9 @@ def _compile(function: Function, **options: bool) -> Function:
         dispatcher = decorate(function)
         if is_writable() and not _numba.config.DISABLE_JIT:
             dispatcher._cache._cache_file = _KernelFiles(function)
+            # Inner functions are loaded only while compiling, when nothing can be spared.
+            if options["_nrt"] and _numba.version_info.short in TRIED_WITH:
+                dispatcher._cache.load_overload = partial(load_kernel, dispatcher._cache)
         return cast(Function, dispatcher)
     finally:
         _numba.config.CACHE_LOCATOR_CLASSES = previous

@@ -28,6 +28,8 @@ from proximity_monitor.results import Floats, Indices, Kind
 NO_INSIDE, ENCLOSED, EXCLUDED, SHADOWED = range(4)
 """Where the material is: nowhere, within the surface, around it, or behind it."""
 
+_FEW_POINTS = 100
+
 
 class Topology(NamedTuple):
     """For M triangles: the mesh's own, then the caps of its holes."""
@@ -194,14 +196,12 @@ def _weld(
     ends = open_edges[open_edges[:, 3] == LONE, 1:3]
     if not len(ends):
         return first
-    from scipy.spatial import KDTree  # Slow to import, and closed meshes never need it.
-
     loose, size = np.unique(ends), float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
     edge = float(np.median(np.linalg.norm(np.diff(vertices[ends], axis=1), axis=2)))
-    tree, joined = KDTree(vertices[loose]), -1
+    joined = -1
     for ratio in WELDS[: 1 if kind is Kind.SHEET else None]:
         reach = ratio * size if ratio == WELDS[0] else min(ratio * size, edge / 4)
-        near = tree.query_pairs(reach, output_type="ndarray")
+        near = _close_pairs(vertices[loose], reach)
         if len(near) <= joined:
             continue
         found, joined = first, len(near)
@@ -214,6 +214,16 @@ def _weld(
             return found
         first = found if ratio == WELDS[0] else first
     return first
+
+
+def _close_pairs(points: Floats, reach: float) -> Ints:
+    """(k, 2): the rows of every two points that are within `reach` of each other."""
+    if len(points) <= _FEW_POINTS:
+        return np.argwhere(np.triu(np.linalg.norm(points[:, None] - points, axis=2) <= reach, 1))
+    from scipy.spatial import KDTree  # Slow to import, and few meshes need it.
+
+    pairs: Ints = KDTree(points).query_pairs(reach, output_type="ndarray")
+    return pairs
 
 
 def _mostly_closed(hole_areas: Floats, part_areas: Floats) -> bool:

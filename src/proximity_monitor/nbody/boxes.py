@@ -104,7 +104,7 @@ def _body_tree(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> _Bod
         for probe in range(_PROBES):
             vertex = row(shape.vertices, shape.used[probe * len(shape.used) // _PROBES])
             store(probes, body * _PROBES + probe, 0, apply(pose, vertex))
-    nodes, order = split_points(centres.copy(), int64(_LEAF), int64(0))
+    nodes, order = split_points(centres, int64(_LEAF), int64(0))
     bounds = np.empty((len(nodes), 6))
     for node in range(len(nodes) - 1, -1, -1):
         empty_box(bounds, node)
