@@ -1,21 +1,36 @@
 """Computes the exact signed distance at every node of a brick.
 
 The tree yields the triangles that can be nearest to some node. Those are narrowed down again for
-each block of 3³ nodes, and the rest are tested against the block's nodes, in vector instructions.
+each block of 3³ nodes, and then by each node's nearest so far. A convex shape is dropped only by
+its tangent plane, which its distance lies above. The 27 blocks, or a block's nodes, go at once.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel
-from proximity_monitor.field.flats import flat_at, offset_from
+from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel, uint64
+from proximity_monitor.field.flats import Flat, Flats, Points, flat_at, flats_from, offset_from
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32
+from proximity_monitor.field.lanes import (
+    LANES,
+    Lanes,
+    Mask,
+    lanes_at,
+    lanes_greater,
+    lanes_lesser,
+    lanes_root,
+    lanes_size,
+    put_lanes,
+    where,
+)
+from proximity_monitor.field.signs import sign_brick
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point, to_openings
-from proximity_monitor.geometry.shape import CRACK, SIZE, Shape, has_openings
-from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
+from proximity_monitor.geometry.shape import Shape, has_openings
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.vectors import (
     Axes,
@@ -42,19 +57,40 @@ _HALF = BRICK / 2
 BRICK_RADIUS = _HALF * math.sqrt(3)
 """In cells."""
 
-_BLOCKS, _LANES = 27, 32
-"""A brick is 27 blocks of 27 nodes. Loops over either are padded, so as to have no scalar tail."""
-_X, _Y, _Z, _AWAY_X, _AWAY_Y, _AWAY_Z, _CLEAR, _SPARE, _SQUARED = range(0, 9 * _LANES, _LANES)
-"""Starts of the runs in one work array, whose fixed offsets let the compiler see no overlap.
+_BLOCKS = 27
+_PLACE, _WAY, _CLEAR, _OWNER, _SLOPE, _HEIGHT, _SQUARED = 0, 3, 6, 7, 8, 11, 12
+"""Rows of lanes in the work array. A lane's place is -1, 0 or 1 on each axis. From the surface to
+each block's centre: the direction, the distance and the triangle. A plane under one triangle's
+distance there. And then a row for each block, of its nodes' squared distances."""
+_STEADY = 0.5
+"""Cells. Nearer to a triangle than this, rounding turns its tangent plane, so that is flattened."""
 
-By lane: its place (-1, 0 or 1 on each axis); from the surface to its block's centre, the direction
-and the distance; by how much a triangle is out of the block's running; and the nodes, by block.
-"""
+
+class _Cube(NamedTuple):
+    """A brick."""
+
+    centre: Vec
+    axes: Axes
+    cell: float
+    middle: Vec
+    """Its centre in grid coordinates, as float32."""
 
 
 @inline
-def _lane(work: Floats32, start: int, lane: int) -> Vec:
-    return (work[start + lane], work[start + _LANES + lane], work[start + 2 * _LANES + lane])
+def _points_at(work: Floats32, first: int) -> Points:
+    return lanes_at(work, first), lanes_at(work, first + 1), lanes_at(work, first + 2)
+
+
+@inline
+def _put_points(work: Floats32, first: int, points: Points) -> None:
+    put_lanes(work, first, points[0])
+    put_lanes(work, first + 1, points[1])
+    put_lanes(work, first + 2, points[2])
+
+
+@inline
+def _lane(work: Floats32, first: int, lane: int) -> Vec:
+    return work[first, lane], work[first + 1, lane], work[first + 2, lane]
 
 
 @inline
@@ -64,11 +100,19 @@ def _spare(away: Vec, nearest_way: Vec, clear: float, half: float) -> float:
     `away` runs from the shape to the centre, the unit `nearest_way` from that point, `clear` off.
     The shape's distance lies above its tangent plane, and the point's at most `bend` above its own.
     """
-    distance, tiny = norm(away), float32(1e-20)
-    bend = float32(1.5) * half * half / (clear + tiny)
-    tilt = absolute(sub(scale(away, float32(1.0) / (distance + tiny)), nearest_way))
-    diagonal = float32(2 * math.sqrt(3)) * half
-    return distance - clear - lesser(diagonal, half * (tilt[0] + tilt[1] + tilt[2]) + bend)
+    distance, bend = norm(away), 1.5 * half * half / (clear + 1e-20)
+    tilt = absolute(sub(unit(away), nearest_way))
+    slack = half * (tilt[0] + tilt[1] + tilt[2]) + bend
+    return distance - clear - lesser(2 * math.sqrt(3) * half, slack)
+
+
+@inline
+def _in_running(away: Points, distance: Lanes, way: Points, clear: Lanes, half: float) -> Mask:
+    """Where `_spare` is not positive. All is multiplied by the distance, to spare a division."""
+    x, y, z = sub(away, scale(way, distance))
+    tilt, bend = lanes_size(x) + lanes_size(y) + lanes_size(z), 1.5 * half * half / (clear + 1e-20)
+    near = distance <= clear + 2 * math.sqrt(3) * half
+    return near & (distance * (distance - (clear + bend)) <= half * tilt)
 
 
 @inline
@@ -84,12 +128,11 @@ def _away_from(box: Box, point: Vec) -> Vec:
 
 @inner
 def _candidates(
-    shape: Shape, centre: Vec, axes: Axes, cell: float, stack: Stack, out: Indices
+    shape: Shape, columns: Floats32, cube: _Cube, nearest: Vec, stack: Stack, out: Indices
 ) -> int:
-    """List the triangles that can be nearest to a node of the brick around `centre`."""
-    tree, count = shape.tree, 0
-    clear, nearest, _ = nearest_point(shape, centre, int64(0), stack)
-    way = rotate(axes, unit(sub(centre, nearest)))
+    """List the triangles that can be nearest to a node of a brick, by their places in the tree."""
+    tree, count, (centre, axes, cell, middle) = shape.tree, 0, cube
+    clear, way = norm(sub(centre, nearest)), rotate(axes, unit(sub(centre, nearest)))
     stack[0], waiting = 0, 1
     while waiting:
         waiting -= 1
@@ -97,54 +140,81 @@ def _candidates(
         away = rotate(axes, _away_from(box_at(tree, node), centre))
         if _spare(away, way, clear, _HALF * cell) > 0.0:
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
+        start, end = int64(tree.nodes[node, START]), int64(tree.nodes[node, END])
+        if end - start > LANES:
+            stack[waiting], stack[waiting + 1] = (
+                tree.nodes[node, CHILD],
+                tree.nodes[node, CHILD] + 1,
+            )
             waiting += 2
             continue
-        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
-            out[count] = tree.order[place]
+        flats = flats_from(columns, start)
+        offsets = unrotate(flats.axes, offset_from(flats, middle))
+        distances = lanes_root(dot(offsets, offsets))
+        kept = _in_running(offsets, distances, way, clear / cell, _HALF) & (1 << end - start) - 1
+        while kept:
+            out[count], kept = start + trailing_zeros(kept), kept & kept - 1
             count += 1
     return count
 
 
 @inner
 def _nearest_to_blocks(flats: Floats32, candidates: Indices, middle: Vec, work: Floats32) -> None:
-    for lane in range(_LANES):
-        work[_CLEAR + lane] = np.inf
-    for index in candidates:
-        flat = flat_at(flats, index)
-        for lane in range(_LANES):
-            offset = offset_from(flat, step(middle, _lane(work, _X, lane), float32(3.0)))
-            away, held = unrotate(flat.axes, offset), _lane(work, _AWAY_X, lane)
-            nearer = dot(offset, offset) < work[_CLEAR + lane]
-            work[_CLEAR + lane] = lesser(dot(offset, offset), work[_CLEAR + lane])
-            for axis in range(3):
-                work[_AWAY_X + axis * _LANES + lane] = away[axis] if nearer else held[axis]
-    for lane in range(_LANES):
-        work[_CLEAR + lane] = math.sqrt(work[_CLEAR + lane])
+    centres = step(middle, _points_at(work, _PLACE), 3.0)
+    least, owners = where(0, 0.0, math.inf), where(0, 0.0, 0.0)
+    for number in range(len(candidates)):
+        offsets = offset_from(flat_at(flats, candidates[number]), centres)
+        squared = dot(offsets, offsets)
+        least, owners = lanes_lesser(squared, least), where(squared < least, number, owners)
+    put_lanes(work, _CLEAR, lanes_root(least))
+    put_lanes(work, _OWNER, owners)
+
+
+@inline
+def _to_nodes(flat: Flat, middle: Vec, work: Floats32, block: int) -> Points:
+    centre = step(middle, _lane(work, _PLACE, block), float32(3.0))
+    return offset_from(flat, add(centre, _points_at(work, _PLACE)))
+
+
+@inner
+def _seed_nodes(flats: Floats32, candidates: Indices, middle: Vec, work: Floats32) -> None:
+    """Measure each block to the triangle that is nearest to its centre."""
+    for block in range(_BLOCKS):
+        flat = flat_at(flats, candidates[int64(work[_OWNER, block])])
+        offsets = _to_nodes(flat, middle, work, block)
+        put_lanes(work, _SQUARED + block, dot(offsets, offsets))
+        _put_points(work, _SLOPE, unrotate(flat.axes, offsets))
         for axis in range(3):
-            work[_AWAY_X + axis * _LANES + lane] /= work[_CLEAR + lane] + 1e-20
+            work[_WAY + axis, block] = work[_SLOPE + axis, _BLOCKS // 2] / (
+                work[_CLEAR, block] + 1e-20
+            )
 
 
 @inner
 def _nearest_to_nodes(flats: Floats32, candidates: Indices, middle: Vec, work: Floats32) -> None:
-    for node in range(_BLOCKS * _LANES):
-        work[_SQUARED + node] = np.inf
+    centres, clear = step(middle, _points_at(work, _PLACE), 3.0), lanes_at(work, _CLEAR)
+    ways = _points_at(work, _WAY)
     for index in candidates:
         flat = flat_at(flats, index)
-        for lane in range(_LANES):
-            offset = offset_from(flat, step(middle, _lane(work, _X, lane), float32(3.0)))
-            away, way = unrotate(flat.axes, offset), _lane(work, _AWAY_X, lane)
-            work[_SPARE + lane] = _spare(away, way, work[_CLEAR + lane], float32(1.0))
-        for block in range(_BLOCKS):
-            if work[_SPARE + block] > 0.0:
-                continue
-            centre = step(middle, _lane(work, _X, block), float32(3.0))
-            for lane in range(_LANES):
-                offset = offset_from(flat, add(centre, _lane(work, _X, lane)))
-                node = _SQUARED + block * _LANES + lane
-                work[node] = lesser(work[node], dot(offset, offset))
+        away = unrotate(flat.axes, offset_from(flat, centres))
+        squared = dot(away, away)
+        distance = lanes_root(squared)
+        blocks = _in_running(away, distance, ways, clear, 1.0) & (1 << _BLOCKS) - 1
+        if not blocks:
+            continue
+        per_distance = 1.0 / lanes_greater(distance, _STEADY)
+        _put_points(work, _SLOPE, scale(away, per_distance))
+        put_lanes(work, _HEIGHT, squared * per_distance)
+        # Two loops, so that the first has no branch to mispredict.
+        nearer = 0
+        while blocks:
+            block, blocks = trailing_zeros(blocks), blocks & blocks - 1
+            least = work[_HEIGHT, block] + dot(_lane(work, _SLOPE, block), _points_at(work, _PLACE))
+            nearer |= ((least * lanes_size(least) < lanes_at(work, _SQUARED + block)) != 0) << block
+        while nearer:
+            block, nearer = trailing_zeros(nearer), nearer & nearer - 1
+            offsets, held = _to_nodes(flat, middle, work, block), lanes_at(work, _SQUARED + block)
+            put_lanes(work, _SQUARED + block, lanes_lesser(dot(offsets, offsets), held))
 
 
 @inline
@@ -154,34 +224,22 @@ def _centre_of(brick: Vec, corner: Transform, cell: float) -> Vec:
 
 
 @inner
-def _store_signed(
-    shape: Shape, corner: Transform, cell: float, work: Floats32, stack: Stack, out: Floats32
-) -> None:
-    """Write the nodes of the brick at `corner`, in the order of `Grid.values`."""
-    doubt = (
-        FLOAT32_ROUNDING * (shape.state[SIZE] / cell + 4 * BRICK) + 2.0 * shape.state[CRACK] / cell
-    )
-    for i in range(SIDE):
-        for j in range(SIDE):
-            for k in range(SIDE):
-                block, lane = i // 3 * 9 + j // 3 * 3 + k // 3, i % 3 * 9 + j % 3 * 3 + k % 3
-                distance = math.sqrt(work[_SQUARED + block * _LANES + lane])
-                node = (i * SIDE + j) * SIDE + k
-                # Two neighbours whose empty balls overlap are on one side, which saves most rays.
-                known = 0.0
-                for place, stride in ((k, 1), (j, SIDE), (i, SIDE**2)):
-                    if place and abs(out[node - stride]) + distance > 1.0 + doubt:
-                        known = math.copysign(1.0, out[node - stride])
-                        break
-                if not known:
-                    point = add(corner[1], unrotate(corner[0], (i * cell, j * cell, k * cell)))
-                    known = -1.0 if is_inside(shape, point, stack) else 1.0
-                out[node] = known * distance
+def _store_distances(work: Floats32, out: Floats32) -> None:
+    """In the order of `Grid.values`."""
+    for block in range(_BLOCKS):
+        put_lanes(work, _HEIGHT, lanes_root(lanes_at(work, _SQUARED + block)))
+        first = 3 * ((block // 9 * SIDE + block // 3 % 3) * SIDE + block % 3)
+        for i in range(3):
+            for j in range(3):
+                for k in range(3):
+                    out[uint64(first + (i * SIDE + j) * SIDE + k)] = work[
+                        _HEIGHT, 9 * i + 3 * j + k
+                    ]
 
 
 @kernel
 def fill_bricks(
-    shape: Shape, flats: Floats32, frame: Floats, cell: float, bricks: Floats, values: Floats32
+    shape: Shape, flats: Flats, frame: Floats, cell: float, bricks: Floats, values: Floats32
 ) -> None:
     """Write a row of `values` for each of the (k, 3) `bricks`.
 
@@ -189,24 +247,26 @@ def fill_bricks(
     """
     corner, stack = transform_of(frame), np.empty(MAX_STACK, np.uint32)
     work, listed = (
-        np.zeros(_SQUARED + _BLOCKS * _LANES, np.float32),
-        np.empty(len(flats), np.uint32),
+        np.zeros((_SQUARED + _BLOCKS, LANES), np.float32),
+        np.empty(len(flats.rows), np.uint32),
     )
     for lane in range(_BLOCKS):
-        work[_X + lane], work[_Y + lane], work[_Z + lane] = (
-            lane // 9 - 1,
-            lane // 3 % 3 - 1,
-            lane % 3 - 1,
-        )
+        work[_PLACE, lane], work[_PLACE + 1, lane] = lane // 9 - 1, lane // 3 % 3 - 1
+        work[_PLACE + 2, lane] = lane % 3 - 1
+    signs, guess = np.empty(SIDE**3, np.int8), int64(0)
     for brick in range(len(bricks)):
         x, y, z = scale(row(bricks, brick), BRICK)
         centre = _centre_of(row(bricks, brick), corner, cell)
-        candidates = listed[: _candidates(shape, centre, corner[0], cell, stack, listed)]
         middle = (float32(x + _HALF), float32(y + _HALF), float32(z + _HALF))
-        _nearest_to_blocks(flats, candidates, middle, work)
-        _nearest_to_nodes(flats, candidates, middle, work)
+        _, nearest, guess = nearest_point(shape, centre, guess, stack)
+        cube = _Cube(centre, corner[0], cell, middle)
+        candidates = listed[: _candidates(shape, flats.columns, cube, nearest, stack, listed)]
+        _nearest_to_blocks(flats.rows, candidates, middle, work)
+        _seed_nodes(flats.rows, candidates, middle, work)
+        _nearest_to_nodes(flats.rows, candidates, middle, work)
+        _store_distances(work, values[brick])
         start = step(corner[1], unrotate(corner[0], (x, y, z)), cell)
-        _store_signed(shape, (corner[0], start), cell, work, stack, values[brick])
+        sign_brick(shape, (corner[0], start), cell, values[brick], signs, stack)
 
 
 @kernel

@@ -1,12 +1,11 @@
 """Lays out a body's grid and fills it."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
 
+from proximity_monitor.compute.threads import run_spans
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.field.bricks import BRICK_RADIUS, fill_bricks, mark_bricks, near_openings
 from proximity_monitor.field.flats import lay_flat
@@ -71,14 +70,12 @@ def _distances(shape: Shape, to_grid: Floats, cell: float, bricks: Floats) -> Fl
     values, frame = np.empty((len(bricks), SIDE**3), np.float32), np.eye(4)
     frame[:3, :3] = to_grid[:3, :3] * cell
     frame[:3, 3] = -cell * to_grid[:3, 3] @ frame[:3, :3]
-    flats = lay_flat(shape.vertices, shape.triangles, to_grid)
+    flats = lay_flat(shape, to_grid)
 
-    def fill(start: int) -> None:
-        rows = slice(start, start + _BRICKS_PER_TASK)
-        fill_bricks(shape, flats, frame, cell, bricks[rows], values[rows])
+    def fill(begin: int, end: int) -> None:
+        fill_bricks(shape, flats, frame, cell, bricks[begin:end], values[begin:end])
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(fill, range(0, len(bricks), _BRICKS_PER_TASK)))
+    run_spans(fill, len(bricks), _BRICKS_PER_TASK, most_spans=len(bricks))
     return values
 
 
