@@ -157,3 +157,12 @@ def test_each_pair_has_its_own_law_and_a_wide_margin_coarsens_nothing_else():
     felt = scene.wrenches([("tool", "floor")] * 3, laws, drop_beyond=True)
     assert [each.force[2] for each in felt[1:]] == pytest.approx([0.5, 0.05], rel=0.04)
     assert field.cell == cell
+
+
+def test_the_size_of_a_work_group_changes_nothing():
+    tool, organ = lump(np.random.default_rng(0), 5), lump(np.random.default_rng(1), 20, splits=3)
+    field, placed = pm.DistanceField(tool, 0.3 * MM, need("opencl")), pose(organ.vertices[3] / MM)
+    expected = field.wrench(organ, LAW, placed).force
+    for sampler in field._samplers.values():
+        sampler.group_size = 4
+    assert expected.any() and (field.wrench(organ, LAW, placed).force == expected).all()

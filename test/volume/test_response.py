@@ -157,3 +157,14 @@ def test_lapgym_organs_load_deform_are_cut_and_push_back(organ, count):
         assert along[0] == 0 and np.all(np.diff(along) > 0) and along[-1] > 0.5
     on_cut = {*map(frozenset, cut.surface.triangles.tolist())}
     assert on_cut - {*map(frozenset, rest.surface.triangles.tolist())}
+
+
+def test_two_contacts_that_grow_together_keep_their_sum():
+    slab, (vertices, tetrahedra) = box(16, 0.05, (0, 0, -0.05)), cube(8, 0.0)
+    vertices = vertices * (0.03, 0.004, 0.01) + (0.001, 0.002, 0.01)
+    vertices[np.abs(vertices[:, 0]) < 0.02, 2] += 0.002  # An arch, whose middle touches at 2 mm.
+    arch, depths = pm.TetMesh(vertices, tetrahedra), np.arange(0.0015, 0.0026, 0.0001)
+    forces = np.array([push(arch.moved(vertices - (0, 0, depth)), slab)[2] for depth in depths])
+    assert forces[0] > 1.7 * 500 * depths[0]
+    assert np.diff(forces).min() > -0.002 * forces[0] and np.diff(forces).max() < 0.11
+    assert forces[-1] > forces[-5]

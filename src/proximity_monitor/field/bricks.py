@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import float32, inline, inner, int64, kernel, uint64
@@ -19,6 +18,7 @@ from proximity_monitor.field.lanes import (
     LANES,
     Lanes,
     Mask,
+    first_lane,
     lanes_at,
     lanes_greater,
     lanes_lesser,
@@ -153,7 +153,7 @@ def _candidates(
         distances = lanes_root(dot(offsets, offsets))
         kept = _in_running(offsets, distances, way, clear / cell, _HALF) & (1 << end - start) - 1
         while kept:
-            out[count], kept = start + trailing_zeros(kept), kept & kept - 1
+            out[count], kept = start + first_lane(kept), kept & kept - 1
             count += 1
     return count
 
@@ -208,11 +208,11 @@ def _nearest_to_nodes(flats: Floats32, candidates: Indices, middle: Vec, work: F
         # Two loops, so that the first has no branch to mispredict.
         nearer = 0
         while blocks:
-            block, blocks = trailing_zeros(blocks), blocks & blocks - 1
+            block, blocks = first_lane(blocks), blocks & blocks - 1
             least = work[_HEIGHT, block] + dot(_lane(work, _SLOPE, block), _points_at(work, _PLACE))
             nearer |= ((least * lanes_size(least) < lanes_at(work, _SQUARED + block)) != 0) << block
         while nearer:
-            block, nearer = trailing_zeros(nearer), nearer & nearer - 1
+            block, nearer = first_lane(nearer), nearer & nearer - 1
             offsets, held = _to_nodes(flat, middle, work, block), lanes_at(work, _SQUARED + block)
             put_lanes(work, _SQUARED + block, lanes_lesser(dot(offsets, offsets), held))
 

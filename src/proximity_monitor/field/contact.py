@@ -12,13 +12,13 @@ from proximity_monitor.field import rows as at
 from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.grid import SIDE, Grid, sample_error
 from proximity_monitor.field.law import apply_law
-from proximity_monitor.field.loads import LOAD
 from proximity_monitor.field.prepare import Springs, thinned
 from proximity_monitor.geometry.checks import as_numbers
 from proximity_monitor.geometry.poses import placed
 from proximity_monitor.geometry.shape import HIGH, LOW, SIZE, Geometry
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Indices, PenaltyWrench, Proximity, Status
+from proximity_monitor.volume.loads import LOAD
 
 REACH = 0.0005
 """Metres that a tool may move, by default, before its contact is prepared again."""

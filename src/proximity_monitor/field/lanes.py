@@ -11,6 +11,7 @@ from typing import Any, cast
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from proximity_monitor.compute.jit import inline
 from proximity_monitor.field.grid import Floats32
@@ -129,6 +130,8 @@ def _store(context: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 lanes_root, lanes_size = _unary("sqrt"), _unary("fabs")
+first_lane = cast(Callable[[Mask], int], trailing_zeros)
+"""Of those that are set."""
 where: Callable[[Mask, Lanes, Lanes], Lanes] = _numba.intrinsic(_where)
 """The first where the mask is set, and the second elsewhere."""
 lanes_from: Callable[[Floats32, int], Lanes] = _numba.intrinsic(_load)

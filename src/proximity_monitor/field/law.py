@@ -12,18 +12,6 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.grid import Grid, look_up
-from proximity_monitor.field.loads import (
-    HALF,
-    LINK,
-    LOAD,
-    MEAN,
-    PEAK,
-    SAMPLE_COLUMNS,
-    WEIGHT,
-    Numbers,
-    immersed,
-    share_loads,
-)
 from proximity_monitor.field.rows import ramp
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -50,6 +38,18 @@ from proximity_monitor.geometry.vectors import (
     unrotate,
 )
 from proximity_monitor.results import Floats
+from proximity_monitor.volume.loads import (
+    HALF,
+    LINK,
+    LOAD,
+    MEAN,
+    PEAK,
+    SAMPLE_COLUMNS,
+    WEIGHT,
+    Numbers,
+    immersed,
+    share_loads,
+)
 
 TOOL, TISSUE, NUMBERS = 0, 4, 8
 """The first rows, in a (12, 4) array, of the prepared poses and of four rows of constants:

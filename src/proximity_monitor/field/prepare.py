@@ -12,7 +12,6 @@ from proximity_monitor.field.burial import Span, way_when_buried
 from proximity_monitor.field.cuts import entries_by_cut
 from proximity_monitor.field.entries import Trail, anchored, settle_entries
 from proximity_monitor.field.grid import Grid
-from proximity_monitor.field.loads import Numbers
 from proximity_monitor.field.placement import Placement
 from proximity_monitor.field.probing import read_patches
 from proximity_monitor.field.samplers import Pieces
@@ -26,6 +25,7 @@ from proximity_monitor.geometry.checks import as_numbers, as_points, as_rows
 from proximity_monitor.geometry.poses import placed
 from proximity_monitor.geometry.vectors import ZERO
 from proximity_monitor.results import Floats, Indices
+from proximity_monitor.volume.loads import Numbers
 
 Depth = Callable[[Floats], tuple[ArrayLike, ArrayLike]]
 """From (k, 3) points in a tissue to their (k,) depths and (k, 3) ways out."""

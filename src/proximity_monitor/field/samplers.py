@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from proximity_monitor.compute.opencl import Device
+from proximity_monitor.errors import ProximityError
 from proximity_monitor.field import sampling
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid, interpolate
 from proximity_monitor.field.placement import Placement
@@ -28,7 +29,7 @@ _CONSTANTS: dict[str, object] = {
     },
 }
 _CLOSEST = np.dtype([("values", np.float32, sampling.CLOSEST_SIZE), ("triangle", np.int32)])
-_FIRST_ROOM = 1024
+_FIRST_ROOM, _FEW = 1024, 256
 _SORTING_DIRECTION = np.tile([1.0, math.e, math.pi], 3)
 
 
@@ -77,7 +78,7 @@ class OpenclSampler:
     """The grid stays on the device. A query sends a transform, and reads back only what is near."""
 
     def __init__(self, grid: Grid, device: Device) -> None:
-        self._device = device
+        self._device, self._expected = device, _FIRST_ROOM
         with device.reporting():
             self._interpolate, self._sample_surface, self._merge = kernels = [
                 device.kernel(_SOURCE, name, _CONSTANTS)
@@ -125,22 +126,32 @@ class OpenclSampler:
         return closest["values"][0].astype(np.float64), int(closest["triangle"][0])
 
     def gather(self, surface: Surface, placement: Placement, request: Request) -> Pieces:
-        device, to_grid = self._device, placement.for_device
-        with device.reporting():
-            while (kept := self._count_kept(surface, to_grid, request)) > self._room:
-                self._make_room(2 * kept)
-            pieces = _room_for(kept)
-            for array, buffer in zip(pieces, self._pieces, strict=True):
-                if kept:
-                    device.cl.enqueue_copy(device.queue, array, buffer)
-        return _in_order(pieces)
+        """One wait for the device, unless many more pieces are near than last time."""
+        with self._device.reporting():
+            while True:
+                kept, pieces = self._gather(surface, placement.for_device, request)
+                self._expected = kept + kept // 4 + _FEW
+                if kept <= len(pieces.owners):
+                    break
+        corners, owners = pieces.corners[:kept], pieces.owners[:kept]
+        in_range = (owners >= 0) & (owners < len(surface.triangles))
+        if not (in_range.all() and np.isfinite(corners).all()):
+            raise ProximityError(
+                f"the OpenCL device {self._device.name!r} failed: it gave nonsense"
+            )
+        return _in_order(Pieces(corners, owners))
 
-    def _count_kept(self, surface: Surface, to_grid: Floats, request: Request) -> int:
-        device, kept = self._device, np.zeros(1, np.uint32)
-        device.cl.enqueue_copy(device.queue, self._kept, kept)
-        self._sample(surface, to_grid, request, self._room)
-        device.cl.enqueue_copy(device.queue, kept, self._kept)
-        return int(kept[0])
+    def _gather(self, surface: Surface, to_grid: Floats, request: Request) -> tuple[int, Pieces]:
+        """How many pieces there are, and room for those expected, filled as far as they go."""
+        if self._expected > self._room:
+            self._make_room(2 * self._expected)
+        cl, queue = self._device.cl, self._device.queue
+        kept, pieces = np.empty(1, np.uint32), _room_for(self._expected)
+        cl.enqueue_fill_buffer(queue, self._kept, np.uint32(0), 0, kept.nbytes)
+        self._sample(surface, to_grid, request, self._expected)
+        reads = zip((kept, *pieces), (self._kept, *self._pieces), strict=True)
+        cl.wait_for_events([cl.enqueue_copy(queue, *read, is_blocking=False) for read in reads])
+        return int(kept[0]), pieces
 
     def _shared(self, size: int) -> Any:
         """Local memory of `size` bytes for each work-item."""

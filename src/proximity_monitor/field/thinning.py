@@ -11,7 +11,6 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field import rows as at
 from proximity_monitor.field.law import WAY, facing_share
-from proximity_monitor.field.loads import LINK, WEIGHT, Numbers
 from proximity_monitor.field.zones import cube_key, number_of, table_for
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -32,6 +31,7 @@ from proximity_monitor.geometry.vectors import (
     unit,
 )
 from proximity_monitor.results import Floats
+from proximity_monitor.volume.loads import LINK, WEIGHT, Numbers
 
 _WIDER = 1.25
 """By how much the cubes grow, until there are few enough."""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from proximity_monitor.compute.jit import inline, int64, kernel
-from proximity_monitor.field.loads import Numbers
 from proximity_monitor.field.rows import PLACE
 from proximity_monitor.geometry.vectors import Vec, apply, row_at, scale, transform_of
 from proximity_monitor.results import Floats
+from proximity_monitor.volume.loads import Numbers
 
 _BITS = 19
 _KEY, _NUMBER = range(2)

@@ -7,7 +7,7 @@ tetrahedron that holds it takes the opposite force at the same point.
 The paper sums its samples, so that a finer mesh is a stiffer one. Here each contact feels
 their mean, as `PenaltyLaw` has it. A sample counts by its area, as seen along the way out, so
 that the side of a punch does not weaken its face; and by its depth, so that one which has just
-entered causes no jump.
+entered causes no jump. `loads` keeps the sum of two contacts when they grow together.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,15 @@ import numpy as np
 from proximity_monitor.errors import check_choice
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Indices
-from proximity_monitor.volume.connectivity import components
+from proximity_monitor.volume.loads import (
+    LINK,
+    LOAD,
+    MEAN,
+    PEAK,
+    SAMPLE_COLUMNS,
+    WEIGHT,
+    share_loads,
+)
 from proximity_monitor.volume.location import OUTSIDE, Hosts, all_rows, clip_edges
 from proximity_monitor.volume.mesh import TetMesh, check_tet_mesh
 from proximity_monitor.volume.skin import ON_SURFACE, areas_around
@@ -30,6 +38,8 @@ _STATIONS, _STATION_WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1]), np.arr
 
 _SIDEWAYS = 1e-3
 """The share of its area by which a sample counts even if it faces away, as on a buried needle."""
+_LINK = 1e-3
+"""Of the greatest depth: a dip shallower than this does not part two contacts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +81,9 @@ class _Intrusion:
         self.weights = self.depths * (facing + _SIDEWAYS * sites.areas)
         self.host_nodes = host.connectivity.corners[sites.hosts]
 
-    def forces(self, stiffnesses: Floats) -> tuple[Floats, Floats]:
-        """On the body's vertices and on the host's, given each sample's stiffness."""
-        pushes = (stiffnesses * self.depths)[:, None] * self._ways
+    def forces(self, sizes: Floats) -> tuple[Floats, Floats]:
+        """On the body's vertices and on the host's, given the size of each sample's."""
+        pushes = sizes[:, None] * self._ways
         own, fractions = np.zeros(self._body.vertices.shape), self.sites.fractions[:, None]
         np.add.at(own, self.sites.ends[:, 0], (1 - fractions) * pushes)
         np.add.at(own, self.sites.ends[:, 1], fractions * pushes)
@@ -95,26 +105,35 @@ def tet_response(
     sampler, first, second = _SAMPLERS[method], a._tissue, b._tissue
     of_a = _Intrusion(first, second, sampler(first, second))
     of_b = _Intrusion(second, first, sampler(second, first))
-    contacts = _contacts(of_a, of_b, len(first.vertices), len(second.vertices))
-    weights = np.concatenate((of_a.weights, of_b.weights))
-    totals = np.bincount(contacts, weights)[contacts]
-    stiffnesses = stiffness * (weights / np.where(totals > 0, totals, 1.0))
-    on_a, back_on_b = of_a.forces(stiffnesses[: len(of_a.weights)])
-    on_b, back_on_a = of_b.forces(stiffnesses[len(of_a.weights) :])
+    sizes = stiffness * _loads(of_a, of_b, len(first.vertices))
+    on_a, back_on_b = of_a.forces(sizes[: len(of_a.weights)])
+    on_b, back_on_a = of_b.forces(sizes[len(of_a.weights) :])
     depth = max(of_a.depths.max(initial=0.0), of_b.depths.max(initial=0.0))
     return TetResponse(on_a + back_on_a, on_b + back_on_b, float(depth))
 
 
-def _contacts(of_a: _Intrusion, of_b: _Intrusion, count_a: int, count_b: int) -> Indices:
-    """A label for each sample, of `a` and then of `b`. Those that load one vertex share it."""
-    nodes = np.vstack(
+def _loads(of_a: _Intrusion, of_b: _Intrusion, count_a: int) -> Floats:
+    """Metres for each sample, of `a` and then of `b`. Those that load one vertex are neighbours."""
+    loaded = np.vstack(
         (
             np.hstack((of_a.sites.ends, of_a.host_nodes + count_a)),
             np.hstack((of_b.sites.ends + count_a, of_b.host_nodes)),
         )
     )
-    labels = components(nodes[:, 0].repeat(5), nodes[:, 1:].ravel(), count_a + count_b)
-    return labels[nodes[:, 0]].astype(np.uint32)
+    depths, count = np.concatenate((of_a.depths, of_b.depths)), len(loaded)
+    if not count:
+        return depths
+    # Each sample is a zone, and so is each vertex: one that bears nothing and is reached first.
+    vertices, numbers = np.unique(loaded.ravel(), return_inverse=True)
+    samples = np.zeros((count + len(vertices), SAMPLE_COLUMNS))
+    samples[:count, WEIGHT] = np.concatenate((of_a.weights, of_b.weights))
+    samples[:count, MEAN] = samples[:count, PEAK] = depths
+    samples[:count, LINK] = depths + _LINK * depths.max()
+    samples[count:, LINK] = (1 + 2 * _LINK) * depths.max()
+    beside = np.full((len(samples), loaded.shape[1]), -1, np.int64)
+    beside[:count] = count + numbers.reshape(loaded.shape)
+    share_loads(samples, np.arange(len(samples), dtype=np.int64), beside)
+    return samples[:count, LOAD]
 
 
 def _at_vertices(body: Tissue, host: Tissue) -> _Sites:

@@ -6,7 +6,8 @@ the way in, as if the body had come straight: it lowers a level from the deepest
 Each contact keeps the greatest load that it has had, contacts that meet add theirs, and all grow at
 no less than LEAST_RATE. The result needs no history, is continuous, and rises with every depth.
 
-Contacts are told apart by zones, which are cubes fixed to the tool.
+Contacts are told apart by zones, which the caller lays out. Both the penalty law of a field and the
+response of two tetrahedral bodies use this.
 """
 
 import numpy as np
