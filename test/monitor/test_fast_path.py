@@ -165,7 +165,9 @@ def test_what_is_unknown_gives_a_fault_only_if_it_could_be_felt(tmp_path):
 
 
 def test_a_simulated_device_taps_and_slides_on_breathing_tissue(tmp_path):
-    """The device's x is the slide, and its y turns the hand, 50 mm out. Cycles end 10 ms late."""
+    """The device's x is the slide, and its y turns the hand, 50 mm out. Cycles end late, and
+    the delay is the 99th percentile of `bench haptics` on two cores.
+    """
 
     def run(breath, hand, seconds, velocity=0.0):
         bench = FastBench(tmp_path, organ={"friction": 0.1, "stiffness": 2000})
@@ -185,7 +187,7 @@ def test_a_simulated_device_taps_and_slides_on_breathing_tissue(tmp_path):
             late = DEVICE_START - START
             return sample._replace(stamp=sample.stamp + late, pose_stamp=sample.pose_stamp + late)
 
-        return simulate(feel, hand, (-0.001, 0, 0), seconds, 0.002, velocity=velocity)
+        return simulate(feel, hand, (-0.001, 0, 0), seconds, 0.0015, velocity=velocity)
 
     def tap_then_slide(t, position, velocity):
         return (0.5 * (t > 0.15), 0.1 * (t > 0.25), 0.0)

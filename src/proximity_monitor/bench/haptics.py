@@ -52,7 +52,7 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
             stopwatch.Stopwatch(stage.namespace, stage.remappings, case.robot.joint_names)
         ) as watch,
     ):
-        loop = _Loop(watch, press, stage, seconds / 10)
+        loop = _Loop(watch, press, stage, seconds / 5)
         arguments = ["--ros-args", "-r", f"__ns:={stage.namespace}", *stage.remappings]
         hops = ("joints", stopwatch.JOINTS, "relayed"), ("wrench", "relayed", stopwatch.FORCE)
 
@@ -70,7 +70,8 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
         relay()
         with stage.nodes(parameters) as nodes:
             loop.start(nodes.exited)
-            stamps = loop.run(seconds)
+            watch.cycle_rates()
+            stamps, rates = loop.run(seconds), watch.cycle_rates()
             ours, answered = loop.latencies(stamps), len(watch.answered.intersection(stamps))
             expected, held = press.force(), loop.hold(press.force())
         relay()
@@ -90,6 +91,8 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
                 "poses a second": (len(stamps) - 1) * 1e9 / (stamps[-1] - stamps[0]),
                 "with a wrench (%)": 100 * answered / len(stamps),
                 "with a force (%)": 100 * len(ours) / len(stamps),
+                # Fewer than the tissue's frames, if cycles were thinned out for nbody_node.
+                "cycles a second": float(np.median(rates)) if rates else "not heard",
                 "median (ms)": 1e3 * median,
                 "relays' median (ms)": 1e3 * relay_median,
                 "force (N)": float(np.linalg.norm(expected)),

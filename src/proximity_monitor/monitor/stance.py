@@ -230,7 +230,6 @@ class Stance:
         self.stamps[row], self._least_speeds[row] = report.stamp, report.speed
         if report.stamp == now and not source.drift_rate:
             self.stamps[row] = AGELESS
-            return
         for timeout in timeouts:
             self._expire(report.stamp, timeout)
 

@@ -16,7 +16,7 @@ from proximity_monitor.wire import topics
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _STRAIN = 1 / 3
 """The share of `safety.timeout` from which distances are too old for comfort."""
-_RESPITE = 1.0
+_RESPITE = 3.0
 """Seconds for which they count as that, since they seem young again each time that some arrive."""
 
 

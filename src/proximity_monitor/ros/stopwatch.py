@@ -4,6 +4,7 @@ import struct
 import time
 from collections.abc import Sequence
 
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message, serialize_message
@@ -38,6 +39,7 @@ class Stopwatch(Peer):
         self._names = list(joint_names)
         self._enable = self._node.create_publisher(Bool, ENABLE, 10)
         self._wrenches = Mailbox(self._node, PenaltyWrenchArray, topics.WRENCHES, _DEEP)
+        self._diagnostics = Mailbox(self._node, DiagnosticArray, topics.DIAGNOSTICS, _DEEP)
         taps = [Tap(WrenchStamped, FORCE, _DEEP, self._hear_forces, raw=True)]
         self._express = Express(self._node, taps, self.failures.append, rank=Rank.DRIVER)
 
@@ -68,6 +70,18 @@ class Stopwatch(Peer):
             (frame_length,) = struct.unpack_from("=I", data, 12)
             self.answered.add(_time_at(data, 16 + frame_length + -frame_length % 4))
 
+    def cycle_rates(self) -> list[float]:
+        """Those that `distance_field_node` has reported since the last call, one each second."""
+        messages = (deserialize_message(data, DiagnosticArray) for data in self._diagnostics.take())
+        return [
+            float(each.value)
+            for message in messages
+            for status in message.status
+            if status.name.endswith("distance_field_node: cycle")
+            for each in status.values
+            if each.key == "cycle rate (Hz)"
+        ]
+
     def enable(self) -> None:
         """Ask for the force."""
         self._enable.publish(Bool(data=True))
@@ -76,6 +90,7 @@ class Stopwatch(Peer):
         """Leave the ROS graph."""
         self._express.close()
         self._wrenches.destroy()
+        self._diagnostics.destroy()
         super().close()
 
     def _hear_forces(self, messages: list[bytes]) -> None:
