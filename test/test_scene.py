@@ -72,6 +72,13 @@ def test_a_refused_update_names_body_and_cause_and_changes_nothing(scene, name, 
         (np.eye(3), [], "empty"),
         ([], [], "empty"),
         (poisoned(np.nan), [[0, 1, 2]], "not finite"),
+        (np.eye(3), np.uint32([[0, 1, 3]]), "out of range"),
+        (np.eye(3), np.zeros((0, 3), np.uint32), "empty"),
+        (np.zeros((0, 3)), np.uint32([[0, 0, 0]]), "empty"),
+        (np.eye(3), np.uint32([0, 1, 2]), "shape"),
+        (np.eye(4), np.uint32([[0, 1, 2]]), "shape"),
+        (poisoned(np.nan), np.uint32([[0, 1, 2]]), "not finite"),
+        (poisoned(1e300), np.uint32([[0, 1, 2]]), "beyond"),
     ],
 )
 def test_bad_meshes(vertices, triangles, cause):
@@ -176,6 +183,14 @@ def test_a_copied_mesh_is_read_only_too():
         pickle.loads(pickle.dumps(cube(2, kind="cavity"))),
     ):
         assert mesh.kind == "cavity" and not mesh.vertices.flags.writeable
+
+
+def test_a_mesh_copies_arrays_of_any_layout():
+    vertices, triangles = (np.asfortranarray(a) for a in (cube(2).vertices, cube(2).triangles))
+    mesh = pm.Mesh(vertices, triangles[::-1])
+    vertices[:], triangles[:] = 0, 0
+    assert np.array_equal(mesh.vertices, cube(2).vertices)
+    assert np.array_equal(mesh.triangles, cube(2).triangles[::-1])
 
 
 def test_arguments_of_the_wrong_type(scene):

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from support.shapes import MM, cube
 
 import proximity_monitor as pm
 from proximity_monitor.bench.crowds import RADIUS, crowd, renumbered
@@ -63,3 +64,21 @@ def test_parts_give_the_answers_of_a_new_scene_at_any_thread_count(query, monkey
         assert (near.body_a, near.body_b) == (expected.body_a, expected.body_b)
         tolerance = 1e-12 if expected.distance > 0 else 1e-5
         assert near.distance == pytest.approx(expected.distance, abs=tolerance)
+
+
+def test_many_new_meshes_each_reach_their_own_slot(monkeypatch):
+    """Cubes in a row, of which every seventh has a hole, which a sketch cannot stand for."""
+    monkeypatch.setenv("PROXIMITY_MONITOR_THREADS", "3")
+    scene = pm.Scene()
+    for side in (10, 12, 14):
+        for number in range(210):
+            whole = cube(side, 20 * number)
+            mesh = pm.Mesh(whole.vertices, whole.triangles[number % 7 == 0 :], "solid")
+            if side == 10:
+                scene.add(str(number), mesh)
+            else:
+                scene.update(str(number), mesh=mesh)
+        gaps = [near.distance for near in scene.nearest().values()]
+        assert gaps == pytest.approx([(20 - side) * MM] * 210)
+    scene.add("within", cube(2, 20 * 140))
+    assert scene.nearest()["within"].distance == pytest.approx(-6 * MM, abs=1e-5)

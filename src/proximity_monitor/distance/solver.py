@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from proximity_monitor.compute.threads import run_parts
+from proximity_monitor.compute.threads import run_parts, run_spans
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.culled import Neighbours, search_culled
 from proximity_monitor.distance.exact import solve
@@ -23,6 +23,7 @@ _STATUSES = tuple(Status)
 _VERSIONS = itertools.count(1)
 _CAPPED = {None: 1, Kind.SOLID: 1, Kind.SHEET: 0}
 """The kinds that a sketch can stand for, and whether analysis would cap their holes."""
+_SKETCHES_PER_SPAN = 50
 _VACANT = Geometry(Mesh([[0, 0, 0]], [[0, 0, 0]]), rigid=False, kind=Kind.SHEET)
 
 
@@ -85,6 +86,8 @@ class Solver:
         self._geometries: dict[int, Geometry] = {}
         self._listed: dict[int, Shape | Geometry] = {}
         """What `_shapes` has in each slot: a shape, or the sketch of a geometry."""
+        self._length = 1
+        """`_shapes` is at least this long."""
         self._placed: dict[int, Geometry] = {}
         """Those that `_shapes` may be behind on."""
 
@@ -124,23 +127,37 @@ class Solver:
 
     def _sketch(self, geometries: dict[int, Geometry]) -> None:
         """List geometries that are not analysed, and analyse only those that need it."""
-        listed: list[int] = []
-        points, faces = [], []
-        for slot, geometry in geometries.items():
-            mesh = cast(Mesh, geometry.unanalysed)
-            vertices, triangles = mesh.vertices, mesh.triangles
-            listed += slot, len(vertices), len(triangles), _CAPPED[geometry.given_kind]
-            points.append(vertices)
-            faces.append(triangles)
-        refused = batch.put_sketches(
-            self._shapes,
-            np.array(listed, np.int64).reshape(-1, 4),
-            np.concatenate(points),
-            np.concatenate(faces),
-        )
-        for slot in refused.tolist():
+        slots = list(geometries)
+
+        def sketch_span(begin: int, end: int) -> list[int]:
+            listed: list[int] = []
+            points, faces = [], []
+            for slot in slots[begin:end]:
+                geometry = geometries[slot]
+                mesh = cast(Mesh, geometry.unanalysed)
+                listed += (
+                    slot,
+                    len(mesh._vertices),
+                    geometry.own_triangles,
+                    _CAPPED[geometry.given_kind],
+                )
+                points.append(mesh._vertex_bytes)
+                faces.append(mesh._triangle_bytes)
+            refused: list[int] = batch.put_sketches(
+                self._shapes,
+                np.array(listed, np.int64).reshape(-1, 4),
+                np.frombuffer(b"".join(points), np.float64).reshape(-1, 3),
+                np.frombuffer(b"".join(faces), np.uint32).reshape(-1, 3),
+            ).tolist()
+            return refused
+
+        # Threads may fill different slots at once, but not make the list grow.
+        length = max(max(slots) + 1, self._length)
+        least = _SKETCHES_PER_SPAN if length == self._length else len(slots)
+        for slot in itertools.chain.from_iterable(run_spans(sketch_span, len(slots), least)):
             self._list(slot, geometries.pop(slot).shape)
         self._listed.update(geometries)
+        self._length = length
 
     def _list(self, slot: int, shape: Shape) -> None:
         if self._listed.get(slot) is not shape:
@@ -181,8 +198,9 @@ class Solver:
             built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
         if self._fresh:
             queried = self._fresh.intersection(slots)
+            bodies.fresh[list(queried)] = False
             for slot in queried:
-                self._geometries[slot].queried, bodies.fresh[slot] = True, False
+                self._geometries[slot].queried = True
             self._fresh -= queried
         statistics = Statistics(count, *scratch.counts.tolist())
         statistics.trees_built, statistics.exact_seconds = built, time.perf_counter() - start

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.limits import check_mesh_size
+from proximity_monitor.limits import MAX_TRIANGLES, check_mesh_size
 from proximity_monitor.results import Floats, Indices
 
 MAX_COORDINATE = 1e9
@@ -18,6 +18,8 @@ RIGID_TOLERANCE = 1e-5
 
 _FEW_POINTS = 3000
 """BLAS is the quickest to call, but for more than this it would wake its threads."""
+
+_FLOAT, _INDEX = np.dtype(np.float64), np.dtype(np.uint32)
 
 
 def as_numbers(values: ArrayLike, what: str) -> NDArray[Any]:
@@ -38,6 +40,8 @@ def as_length(value: object, what: str) -> float:
 
 def as_rows(values: ArrayLike, what: str) -> Floats:
     """`values` as contiguous float64 of shape (n, 3). May share memory with them."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT and values.shape[1:] == (3,):
+        return np.ascontiguousarray(values)
     array = as_numbers(values, what)
     if array.size == 0:
         return np.empty((0, 3))
@@ -88,6 +92,22 @@ def as_triangles(values: ArrayLike, vertex_count: int) -> Indices:
             f"{array[row].tolist()}"
         )
     return array.astype(np.uint32, "C")
+
+
+def is_ready_mesh(vertices: Any, triangles: Any) -> bool:
+    """Whether these are a small mesh's arrays, of the right types, that pass every check.
+
+    A scene that breaks makes hundreds in a cycle, and the checks' own calls would cost the most.
+    """
+    return bool(
+        type(vertices) is type(triangles) is np.ndarray
+        and vertices.dtype is _FLOAT
+        and triangles.dtype is _INDEX
+        and vertices.shape[1:] == triangles.shape[1:] == (3,)
+        and 0 < len(triangles) <= MAX_TRIANGLES
+        and triangles.item(triangles.argmax()) < len(vertices) <= _FEW_POINTS
+        and np.vdot(vertices, vertices) <= MAX_COORDINATE**2
+    )
 
 
 def as_pose(values: ArrayLike) -> Floats:

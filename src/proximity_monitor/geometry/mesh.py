@@ -1,12 +1,13 @@
 """A checked, unchanging triangle mesh."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import ProximityError, check_choice
-from proximity_monitor.geometry.checks import as_numbers, as_points, as_triangles
+from proximity_monitor.geometry.checks import as_numbers, as_points, as_triangles, is_ready_mesh
 from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats, Indices, Kind
 
@@ -28,12 +29,18 @@ class Mesh:
         if kind is not None:
             check_choice("kind", kind, [member.value for member in Kind])
         self._given_kind = None if kind is None else Kind(kind)
-        points = as_numbers(vertices, "vertices")
-        check_mesh_size(vertices=points.size // 3)
-        self._vertices = as_points(points).copy()
-        self._triangles = as_triangles(triangles, len(self._vertices))
-        self._vertices.setflags(write=False)
-        self._triangles.setflags(write=False)
+        points: Any = vertices
+        faces: Any = triangles
+        if not is_ready_mesh(points, faces):
+            points = as_numbers(vertices, "vertices")
+            check_mesh_size(vertices=points.size // 3)
+            points = as_points(points)
+            faces = as_triangles(triangles, len(points))
+        self._vertex_bytes: bytes = points.tobytes()
+        self._triangle_bytes: bytes = faces.tobytes()
+        """Nothing can write to bytes, and those of many meshes are quick to join."""
+        self._vertices: Floats = np.ndarray(points.shape, points.dtype, self._vertex_bytes)
+        self._triangles: Indices = np.ndarray(faces.shape, faces.dtype, self._triangle_bytes)
 
     @property
     def vertices(self) -> Floats:
