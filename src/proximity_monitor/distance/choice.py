@@ -6,7 +6,7 @@ it, and takes the cheaper. Costs are counters weighed in rough nanoseconds. No c
 """
 
 from proximity_monitor.compute.jit import inline, inner, int64
-from proximity_monitor.distance.batch import HASHING, STREAK, TREES, Bodies, Pairs, Query
+from proximity_monitor.distance.batch import DISTANCE, HASHING, STREAK, TREES, Bodies, Pairs, Query
 from proximity_monitor.distance.search import BOX_TESTS, DEPTH_STEPS, GJK_STEPS, TRIANGLE_TESTS
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import UNFITTED, Shape, has_tree, is_unbounded
@@ -20,6 +20,9 @@ _CHEAP = 15_000
 """A small pair that hashes for less than this cannot gain from trees."""
 _PATIENCE, _SHORTEST_STREAK, _LONGEST_STREAK = 32, 16, 256
 """The dearer way is tried again once that wastes 1 part in so many, within these many queries."""
+_LEAD, _FAILURE = 1.5, 4
+"""Costs vary from one query to the next. So the trees are left only for a way this much cheaper,
+and hashing that had to hand over to them is charged this many times what both cost."""
 _BUDGET = 40
 """Box tests per triangle after which hashing stops, because building trees is cheaper."""
 
@@ -89,8 +92,10 @@ def hashes_first(a: Shape, b: Shape, bodies: Bodies, pairs: Pairs, query: Query,
         return False
     if not (trees and has_tree(a) and has_tree(b)):
         return bool(len(a.triangles) + len(b.triangles) <= _SMALL and hashing <= _CHEAP)
+    if pairs.values[pair, DISTANCE] <= 0.0:
+        return False
     trees += cost_of_refits(a, b, pairs, query, pair)
-    cheaper = hashing <= trees
+    cheaper = hashing * (_LEAD if pairs.costs[pair, STREAK] < 0 else 1.0) <= trees
     streak = pairs.costs[pair, STREAK] * (1 if cheaper else -1)
     due = streak * min(hashing, trees) > _PATIENCE * abs(hashing - trees)
     return bool(cheaper != (streak >= (_SHORTEST_STREAK if due else _LONGEST_STREAK)))
@@ -104,9 +109,9 @@ def hashing_budget(a: Shape, b: Shape, trees: int) -> float:
 
 @inline
 def note_costs(costs: Ints, pair: int, hashing: int, trees: int, refits: int) -> None:
-    """`hashing` and `trees` are 0 for a way not taken. Hashing that failed is charged for both."""
+    """`hashing` and `trees` are 0 for a way not taken."""
     way, turn = (HASHING, 1) if hashing else (TREES, -1)
-    cost = hashing + trees + refits if hashing and trees else hashing + trees
+    cost = _FAILURE * (hashing + trees + refits) if hashing and trees else hashing + trees
     again = costs[pair, STREAK] * turn > 0
     if trees and hashing:
         costs[pair, TREES] = trees

@@ -60,8 +60,7 @@ def share_out(shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query) -> tup
         if shared[pair]:
             if pairs.costs[pair, TREES]:
                 a, b = shapes[pairs.bodies[pair, 0]], shapes[pairs.bodies[pair, 1]]
-                overlapped = pairs.values[pair, DISTANCE] <= 0.0
-                if overlapped or not hashes_first(a, b, bodies, pairs, query, pair):
+                if not hashes_first(a, b, bodies, pairs, query, pair):
                     fit_boxes(a)
                     fit_boxes(b)
             order[count], count, done = pair, count + 1, done + pairs.costs[pair, WORK]
