@@ -19,6 +19,7 @@ from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 from proximity_monitor.ros.graph import Graph
 from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.wire.incoming import Channel, Route, routes
+from proximity_monitor.wire.joint_bytes import Joints
 
 _MOST_AGES = 10_000
 _LEAST_SPAN = 0.2
@@ -78,10 +79,15 @@ class Listener(Subscriptions):
             traffic, now = self._traffic[route.topic], self.now()
             traffic.count, traffic.last = traffic.count + 1, time.monotonic()
             traffic.first = traffic.first or traffic.last
-            for part in getattr(message, "transforms", [message]):
-                if now and hasattr(part, "header") and (stamp := nanoseconds(part.header.stamp)):
-                    traffic.ages.append((now - stamp) / SECOND)
+            traffic.ages += [(now - stamp) / SECOND for stamp in _stamps(message) if now and stamp]
         super()._deliver(route, message)
+
+
+def _stamps(message: Any) -> list[int]:
+    if isinstance(message, Joints):
+        return [message.stamp]
+    parts = getattr(message, "transforms", [message])
+    return [nanoseconds(part.header.stamp) for part in parts if hasattr(part, "header")]
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from proximity_monitor.ros.force_sender import ForceSender
 from proximity_monitor.ros.priority import Rank
 from proximity_monitor.ros.subscriptions import KINDS, Subscriptions
 from proximity_monitor.wire.incoming import Channel, Route, routes
-from proximity_monitor.wire.joint_bytes import JointReader
+from proximity_monitor.wire.joint_bytes import JointReader, joints_of
 from proximity_monitor.wire.stamps import fill_time
 from proximity_monitor.wire.wrench_template import WrenchTemplate
 
@@ -196,7 +196,7 @@ class PoseLane(Subscriptions):
     def _take_joints(self, topic: str, reader: JointReader, messages: list[bytes]) -> None:
         unanswered = self._too_late(messages)
         for number, data in enumerate(messages):
-            message = reader.read(data) or _joints_of(deserialize_message(data, JointState))
+            message = reader.read(data) or joints_of(deserialize_message(data, JointState))
             self._catch_up()
             now = self._clock()
             kind, robots = self._stance.take_joints(topic, message, now)
@@ -257,15 +257,6 @@ class PoseLane(Subscriptions):
             answer = outlook.answer(stance, step, max(moved.values()))
             self._wrenches.handle.publish_raw(template.fill(answer))
         self._answered_at, self._room_used = now, step.room_used
-
-
-def _joints_of(message: Any) -> JointMessage:
-    return (
-        nanoseconds(message.header.stamp),
-        tuple(message.name),
-        message.position,
-        message.velocity,
-    )
 
 
 def _emptied(queue: deque[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.wire import foreign
 from proximity_monitor.wire.inlets import Channel as Channel
 from proximity_monitor.wire.inlets import Inlet, inlets
-from proximity_monitor.wire.joint_bytes import Joints
+from proximity_monitor.wire.joint_bytes import Joints, joints_of
 from proximity_monitor.wire.shapes import CollisionObject
 
 
@@ -92,10 +92,8 @@ def _description(inputs: Inputs, name: str, message: Any, now: int) -> None:
 
 
 def _joints(inputs: Inputs, name: str, topic: str, message: Any, now: int) -> None:
-    if not isinstance(message, Joints):
-        stamp = nanoseconds(message.header.stamp)
-        message = Joints(stamp, message.name, message.position, message.velocity)
-    stamp, names, positions, velocities = message
+    joints = message if isinstance(message, Joints) else joints_of(message)
+    stamp, names, positions, velocities = joints
     inputs.add_joints(name, now, stamp, names, positions, velocities, topic)
 
 

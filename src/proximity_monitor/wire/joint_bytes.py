@@ -2,9 +2,9 @@
 
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 
 _LITTLE_ENDIAN_CDR = b"\0\1"
 _PREFIX = 4
@@ -20,6 +20,12 @@ class Joints(NamedTuple):
     names: tuple[str, ...]
     positions: Sequence[float]
     velocities: Sequence[float]
+
+
+def joints_of(message: Any) -> Joints:
+    """Of a `JointState` that has been built after all."""
+    stamp = nanoseconds(message.header.stamp)
+    return Joints(stamp, tuple(message.name), message.position, message.velocity)
 
 
 class JointReader:
