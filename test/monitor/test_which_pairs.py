@@ -5,6 +5,8 @@ from pytest import approx
 from support.workbench import HAND_GAP, URDF, Workbench, cube, distances, write_urdf
 
 from proximity_monitor import ProximityError
+from proximity_monitor.compute import cache
+from proximity_monitor.monitor import own_links
 from proximity_monitor.monitor.reports import PairKind
 
 WIDE = {"self_slow_distance": 1.0}
@@ -163,6 +165,18 @@ def test_links_built_close_are_left_out_and_named_unless_they_can_collide(
     said = []
     type(bench.cycle)(bench.inputs).prepare(said.append)
     assert [reason in line for line in said if "base and tip" in line] == [True] * bool(reason)
+
+
+def test_another_version_finds_the_close_links_again_without_a_warning(
+    tmp_path, monkeypatch, caplog
+):
+    links = link("base", 0), link("post", 0.5), link("tip", 0.012)
+    urdf = robot(*links, joint("slide", "base", "post"), joint("jaw", "post", "tip"))
+    for version in ("old", "new"):
+        for module in (cache, own_links):
+            monkeypatch.setattr(module, "source_digest", lambda _, version=version: version)
+        chain(tmp_path, urdf).cycle.prepare()
+    assert "links/" not in caplog.text
 
 
 @pytest.mark.parametrize(

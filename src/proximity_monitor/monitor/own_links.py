@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from proximity_monitor.compute.cache import load_arrays, store_arrays
+from proximity_monitor.compute.cache import load_arrays, source_digest, store_arrays
 from proximity_monitor.files.srdf import Srdf
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.results import Floats, Kind
@@ -55,7 +55,9 @@ def _ranges(robot: Robot, pairs: Sequence[tuple[str, str]]) -> Floats:
         return ranges
     placed = map(robot.link_poses, sample_joints(robot, _POSES))
     poses = np.array([[each[link] for link in robot.meshes] for each in placed])
-    digest = sha256(repr((list(robot.meshes), pairs, _ALONGSIDE)).encode() + poses.tobytes())
+    # With the code in its name, another version's entry is not taken for a damaged one.
+    settings = source_digest(__name__), list(robot.meshes), pairs
+    digest = sha256(repr(settings).encode() + poses.tobytes())
     for mesh in robot.meshes.values():
         digest.update(mesh.vertices.tobytes() + mesh.triangles.tobytes())
     entry = f"links/{digest.hexdigest()[:32]}.npz"
