@@ -302,6 +302,12 @@ def test_a_dvrk_with_no_shaft_or_jaws(check):
     assert len(re.findall(r"FAULT arm/PSM1_tool_wrist_sca_ee_link_[12]: joint", text)) == 2
 
 
+def test_a_bad_count_of_threads_is_refused_before_any_query_needs_it(check, monkeypatch):
+    monkeypatch.setenv("PROXIMITY_MONITOR_THREADS", "many")
+    code, text = check()
+    assert code == 2 and "PROXIMITY_MONITOR_THREADS" in text
+
+
 def test_it_needs_no_ros(check, tmp_path):
     check()
     script = f"""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from proximity_monitor import __version__
 from proximity_monitor.cli import bench, check, demo, policy, publish, replay, run
+from proximity_monitor.compute.threads import thread_count
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.ros.launcher import BAD_INPUT
 
@@ -29,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = make_parser()
     args = parser.parse_args(argv)
     try:
+        thread_count()  # A bad setting would otherwise be refused only by the first heavy query.
         return int(args.run(args))
     except ProximityError as error:
         print(f"{parser.prog}: error: {error}", file=sys.stderr)

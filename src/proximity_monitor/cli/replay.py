@@ -103,7 +103,7 @@ def _run_many(jobs: "list[Job]", args: argparse.Namespace) -> int:
         print(f"{len(outcomes)} of {len(jobs)} bags are up to date; --force replays them again")
     if waiting := [job for job in jobs if job.out.name not in outcomes]:
         running = (
-            batch.locally(waiting, args.jobs or min(os.cpu_count() or 1, _MOST_WORKERS))
+            batch.locally(waiting, args.jobs or min(len(os.sched_getaffinity(0)), _MOST_WORKERS))
             if args.scheduler is None
             else batch.on_cluster(waiting, args.scheduler)
         )
