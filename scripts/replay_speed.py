@@ -1,6 +1,6 @@
 """Times `proximity-monitor replay`, start-up included, and measures its peak memory.
 
-    . scripts/env.sh && python scripts/replay_speed.py CASE.json
+    . scripts/env.sh && python scripts/replay_speed.py CASE.json --data DIR
 
 It records the case with joints at 100 Hz and anatomy at 30 Hz, and with joints alone against the
 anatomy's files: the whole case over and over, and its first fifth, before the tool is in tissue.
@@ -79,10 +79,10 @@ def measure(bag: Path, config: Path) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("case", type=Path)
-    parser.add_argument("--data", type=Path, help="where its paths start (default: ../data)")
+    parser.add_argument("--data", type=Path, help="where its paths start (default: its folder)")
     parser.add_argument("--short", action="store_true", help="leave out the long bags")
     args = parser.parse_args()
-    data = (args.data or args.case.parent / "../data").resolve()
+    data = (args.data or args.case.parent).resolve()
     case, raw = load_case(args.case, data), json.loads(args.case.read_text())
     print(f"{'':16}{'bag s':>8}{'wall s':>8}{'CPU s':>8}{'x real':>8}{'peak MB':>9}")
     end = max(case.joints)

@@ -1,6 +1,6 @@
 """Runs the closed-loop trials on a case's arm and vessel, and prints what came of them.
 
-    . scripts/env.sh && python scripts/trials.py psm_liver.json --data DIR
+    . scripts/env.sh && python scripts/trials.py CASE.json --data DIR
 
 It exits with 1 if the filtered robot ever went below stop_distance by its own motion.
 """

@@ -51,7 +51,7 @@ def test_it_holds_every_source_file_and_message(installed):
 
 
 def test_its_command_starts_the_demo_without_the_messages(installed, tmp_path):
-    """No further than the start: numba would compile the same kernels again for this folder."""
+    """No further than the start: its cache is empty, so the rest would take minutes."""
     # -S leaves out .pth files, one of which leads back to the checkout.
     with subprocess.Popen(
         [sys.executable, "-S", "-u", installed / "bin/proximity-monitor", "demo", "--duration=1"],

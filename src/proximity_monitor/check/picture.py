@@ -12,10 +12,9 @@ from proximity_monitor.check.findings import Findings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay.report.plotting import COLOURS, FONT
 from proximity_monitor.replay.report.thinning import thinned
-from proximity_monitor.replay.report.view import surface
+from proximity_monitor.replay.report.view import MOST_TRIANGLES, surface
 from proximity_monitor.replay.result import PlacedBody
 
-_MOST_TRIANGLES = 200_000
 _TISSUES = ("#d9a066", "#8fbf7f", "#b48ec9", "#e6c85a", "#6fc2c9", "#d98fb0")
 _ROBOTS = ("#8494aa", "#2f6fd0", "#4f5b6b")
 
@@ -35,7 +34,7 @@ def draw(findings: Findings, title: str, path: Path) -> None:
     palettes = {True: cycle(_TISSUES), False: cycle(_ROBOTS)}
     colours: dict[str, str] = {}
     traces: list[dict[str, Any]] = []
-    for body in thinned(placed, _MOST_TRIANGLES):
+    for body in thinned(placed, MOST_TRIANGLES):
         owner = body.name.partition("/")[0]
         is_first = owner not in colours
         colours[owner] = colours.get(owner) or next(palettes[body.is_structure])

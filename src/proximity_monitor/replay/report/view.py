@@ -11,7 +11,7 @@ from proximity_monitor.replay.report.thinning import thinned
 from proximity_monitor.replay.result import Figures, Moment, PlacedBody, StructureResult
 from proximity_monitor.results import Floats
 
-_MOST_TRIANGLES = 200_000
+MOST_TRIANGLES = 200_000
 """In all. They make 4 MB of the page, and a laptop still turns them smoothly."""
 
 _AT_REACH, _FAR = "#f7e9b0", "#dde1e4"
@@ -58,7 +58,7 @@ def scene(moment: Moment, structures: Mapping[str, StructureResult]) -> Scene:
     """Anatomy coloured by nearest approach, the links, and the line between the closest points."""
     focus = (moment.point_on_link + moment.point_on_structure) / 2
     whole = [replace(b, vertices=b.vertices - focus) for b in moment.bodies if len(b.triangles)]
-    bodies = thinned(whole, _MOST_TRIANGLES)
+    bodies = thinned(whole, MOST_TRIANGLES)
     bodies.sort(key=lambda body: (body.name not in (moment.structure, moment.link), body.name))
     traces: list[dict[str, Any]] = []
     anatomy, links, others = [], [], []
