@@ -64,7 +64,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.picture and args.picture.suffix.lower() not in (".html", ".htm"):
         raise ProximityError(f"{args.picture}: the picture is a web page, so end its name in .html")
     if sys.stderr.isatty():
-        print("Checking. The first run compiles kernels, for a minute or two.", file=sys.stderr)
+        print("Checking. The first run compiles kernels, for a few minutes.", file=sys.stderr)
 
     from proximity_monitor.check.display import show
     from proximity_monitor.check.live import Listening

@@ -18,7 +18,7 @@ from proximity_monitor.demo.procedure import Script
 from proximity_monitor.demo.readings import Gap, Recording
 from proximity_monitor.results import Floats
 
-STARTING = "Starting the monitor (the first run compiles for a minute or two)"
+STARTING = "Starting the monitor (the first run compiles for a few minutes)"
 
 _NEAR = 0.005
 _REDRAW_PERIOD = 0.1
