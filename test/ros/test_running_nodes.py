@@ -155,6 +155,23 @@ def test_latched_input_from_before_the_start_is_received(started):
         assert proximities(message)[0].body_a == "probe"
 
 
+def test_wrenches_that_nobody_hears_are_seldom_computed(theatre):
+    lab, topic = theatre.lab, OUTPUTS[1]
+    (wrenches,) = [each for each in lab.node.subscriptions if each.topic_name.endswith(topic)]
+    lab.node.destroy_subscription(wrenches)
+    diagnostics = lab.listen("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+
+    def is_idle(message):
+        status = message.status[0]
+        rate = next(float(each.value) for each in status.values if each.key == "cycle rate (Hz)")
+        return "distance_field_node" in status.name and status.message == "running" and rate < 5.1
+
+    lab.hear("diagnostics", is_idle)
+    lab.node.destroy_subscription(diagnostics)
+    lab.listen(topic, "proximity_monitor/msg/PenaltyWrenchArray", 10)
+    theatre.expect()
+
+
 def test_a_body_publisher_deforms_cuts_and_removes(theatre):
     theatre.vertices = shifted(0.01)
     moved = {pair: gap + 0.01 for pair, gap in AT_REST.items() if "organ" in pair}

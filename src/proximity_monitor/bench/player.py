@@ -76,6 +76,12 @@ class Player:
             body.publish_mesh(self._shapes[0][name], self._case.rest[name].triangles)
         self._hold(START_UP_LIMIT)
 
+    def ask_for_wrenches(self) -> None:
+        """Until then `distance_field_node` is all but idle."""
+        self._operator.ask_for_wrenches()
+        for _ in range(ANATOMY_RATE // 2):
+            self._hold(60.0)
+
     def play(self, seconds: float) -> Lap:
         self._states, sent, shapes = [], [], 0
         rate, per_shape = JOINT_RATE * self._speed_up, JOINT_RATE / ANATOMY_RATE

@@ -33,6 +33,7 @@ class SafetyNode(Node):
 
     Time is cut into slots of one period, each with one message on every output. That goes out as
     soon as new distances come, or else at the slot's end. A turn for the worse is sent at once.
+    Distances that come late in a slot which has had its message begin the next one.
     """
 
     configuring = False
@@ -66,7 +67,7 @@ class SafetyNode(Node):
     def start(self) -> bool:
         """On the steady clock, so that it is heard from while simulated time stands still."""
         steady, rate = Clock(clock_type=ClockType.STEADY_TIME), self._guard.settings.rate
-        self.create_timer(1 / rate, self._end_slot, clock=steady)
+        self._slots = self.create_timer(1 / rate, self._end_slot, clock=steady)
         self.create_timer(1.0, self._diagnose, clock=steady)
         self.get_logger().info(f"active at {rate:g} Hz")
         self._publish(self._verdict())
@@ -89,8 +90,13 @@ class SafetyNode(Node):
             return
         self._settings.adopt(report.thresholds)
         self._guard.see(report)
-        if not self._reading:
-            self._cycle(due=not self._sent)
+        if self._reading:
+            return
+        if self._sent and self._slots.time_until_next_call() < self._slots.timer_period_ns / 2:
+            # The slots are out of step with the distances, which would each wait for a whole one.
+            self._slots.reset()
+            self._sent = False
+        self._cycle(due=not self._sent)
 
     def _hear_sweep(self, message: Any) -> None:
         try:

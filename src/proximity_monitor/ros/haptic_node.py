@@ -1,6 +1,7 @@
 """What sets `distance_field_node` apart."""
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -31,6 +32,9 @@ from proximity_monitor.wire.wrench_template import WrenchTemplate, warm_up_templ
 
 _LOOK_AROUND = 0.25
 """Seconds between two looks at the state, and two deliveries of the poses while no cycle runs."""
+_IDLE = 0.25
+"""Seconds between two cycles whose results nobody hears. They keep /diagnostics true, and the time
+that is saved goes to the distances."""
 
 
 class DistanceFieldNode(MonitorNode):
@@ -46,6 +50,7 @@ class DistanceFieldNode(MonitorNode):
         self._forces: dict[str, Any] = {}
         self._lane: PoseLane | None = None
         self._precedence: Precedence | None = None
+        self._idle_until = 0.0
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_LOOK_AROUND, self._look_around, clock=steady)
 
@@ -71,11 +76,17 @@ class DistanceFieldNode(MonitorNode):
 
     def can_wait(self) -> bool:
         """A cycle takes the interpreter from the poses, so none runs that has nothing to add."""
-        sparingly = self._precedence is not None and self._precedence.are_strained
-        if self._lane is None or not self._lane.is_supplied(sparingly):
-            return False
         by_cycles = self._models, *self._forces.values()
-        return not any(publisher.get_subscription_count() for publisher in by_cycles)
+        if self._lane is None or any(each.get_subscription_count() for each in by_cycles):
+            return False
+        if self._is_unheard():
+            return time.monotonic() < self._idle_until
+        return self._lane.is_supplied(bool(self._precedence and self._precedence.are_strained))
+
+    def _is_unheard(self) -> bool:
+        """With a force output it never is, so that a contact is followed before that is enabled."""
+        readers = self._output.get_subscription_count() + self._markers.get_subscription_count()
+        return not (readers or self._precedence)
 
     def remarks(self) -> dict[str, str]:
         if self._lane is None or self._precedence is None:
@@ -99,6 +110,7 @@ class DistanceFieldNode(MonitorNode):
             self._lane.withdraw(output, output.sources[0].reason)
 
     def publish_more(self, report: Report) -> None:
+        self._idle_until = time.monotonic() + _IDLE
         try:
             if self._models.get_subscription_count():
                 models = self._cycle.contact_models(report)

@@ -19,11 +19,13 @@ from proximity_monitor.monitor.cycle import Cycle
 from proximity_monitor.monitor.doubts import Doubts
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.reports import Report, SourceReport, SourceState
+from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.health import Health
 from proximity_monitor.ros.markers import Painter
 from proximity_monitor.ros.message_types import message_type
 from proximity_monitor.ros.parameters import Parameters
+from proximity_monitor.ros.phase import Phase
 from proximity_monitor.ros.structures import AddedStructures
 from proximity_monitor.ros.subscriptions import Subscriptions
 from proximity_monitor.ros.thresholds import FollowedThresholds
@@ -203,7 +205,7 @@ class MonitorNode(LifecycleNode):
     def _tick(self) -> None:
         if (running := self._running) is None or not self._cycle_timers or self.can_wait():
             return
-        started = time.perf_counter()
+        started, began = time.perf_counter(), time.time_ns()
         try:
             running.subscriptions.drain()
             with self.between_cycles:
@@ -218,7 +220,10 @@ class MonitorNode(LifecycleNode):
         self.publish(message)
         self.publish_more(report)
         running.report = report
-        running.health.cycled(report, time.perf_counter() - started)
+        running.health.cycled(report, spent := time.perf_counter() - started)
+        wait = max(began - running.subscriptions.joints_received, 0) / SECOND
+        if running.phase.should_slip(wait, spent) and not self.get_clock().ros_time_is_active:
+            self._cycle_timers[0].reset()
 
     def _draw(self) -> None:
         if (running := self._running) is None or running.report is None:
@@ -275,6 +280,7 @@ class _Running:
         self.thresholds = thresholds
         self.inputs = cycle.inputs
         self.doubts = Doubts(cycle.inputs)
+        self.phase = Phase(1 / cycle.inputs.settings.rate)
         self.cycle = cycle
         self.health = health
         self.subscriptions = subscriptions

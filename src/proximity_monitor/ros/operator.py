@@ -7,7 +7,7 @@ from typing import Any
 from geometry_msgs.msg import TwistStamped
 from rclpy.qos import QoSProfile
 
-from proximity_monitor.msg import SafetyState
+from proximity_monitor.msg import PenaltyWrenchArray, SafetyState
 from proximity_monitor.ros import qos
 from proximity_monitor.ros.express import Express, Tap
 from proximity_monitor.ros.peer import Peer
@@ -39,6 +39,12 @@ class Operator(Peer):
         message = TwistStamped()
         commands.fill_twist(message, time.time_ns(), twist)
         self._wanted.publish(message)
+
+    def ask_for_wrenches(self) -> None:
+        """Subscribe, so that they are computed and sent. They are not read."""
+        self._node.create_subscription(
+            PenaltyWrenchArray, topics.WRENCHES, lambda _: None, qos.OUTPUT
+        )
 
     def close(self) -> None:
         """Leave the ROS graph."""

@@ -28,6 +28,8 @@ class Mailbox:
     def __init__(self, node: Node, message_type: Any, topic: str, profile: QoSProfile) -> None:
         check_is_valid_msg_type(message_type)
         self._type, self._depth = message_type, profile.depth
+        self.received = 0
+        """When the last message that was taken came: system nanoseconds, or 0 if not known."""
         with node.handle:
             self._handle = rcl.Subscription(
                 node.handle, message_type, topic, profile.get_c_qos_profile()
@@ -38,6 +40,7 @@ class Mailbox:
         for _ in range(self._depth):
             if (taken := self._handle.take_message(self._type, True)) is None:
                 return
+            self.received = taken[1]["received_timestamp"]
             yield taken[0]
 
     def destroy(self) -> None:

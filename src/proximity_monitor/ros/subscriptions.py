@@ -94,6 +94,11 @@ class Subscriptions:
             for data in mailbox.take():
                 self._deliver(route, reader.read(data) or deserialize_message(data, JointState))
 
+    @property
+    def joints_received(self) -> int:
+        """When the newest joint state that was drained came; see `Mailbox.received`."""
+        return max((mailbox.received for _, mailbox, _ in self._mailboxes), default=0)
+
     def destroy(self) -> None:
         """Unsubscribe."""
         while self._subscriptions:
