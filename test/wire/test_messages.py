@@ -4,6 +4,8 @@ import math
 import subprocess
 import sys
 from array import array
+from contextlib import suppress
+from random import Random
 
 import pytest
 from pytest import approx
@@ -32,6 +34,7 @@ from proximity_monitor.wire.report_bytes import (  # noqa: E402
     pairs_bytes,
     wrenches_bytes,
 )
+from proximity_monitor.wire.reports import report_of, sweep_of  # noqa: E402
 
 
 def sent(message):
@@ -148,6 +151,16 @@ def assert_same_bytes(report):
         # As text, since NaN equals nothing.
         assert repr(deserialize_message(ours(report), type(message))) == repr(message)
 
+    pairs, impacts = sent(encoder.pairs(report)), sent(encoder.impacts(report))
+    read = report_of(serialize_message(pairs))
+    stamp, read.sweep = sweep_of(serialize_message(impacts))
+    impacts.impacts = []
+    for pair in pairs.pairs:
+        pair.penetrations, pair.penetrations_known = [], False
+    assert stamp == report.stamp
+    assert repr(sent(encoder.pairs(read))) == repr(pairs)
+    assert repr(sent(encoder.impacts(read))) == repr(impacts)
+
 
 @pytest.mark.parametrize("frame", ["w", "wo", "wor", "worl", "world", "wörld_", "worlds_"])
 def test_the_bytes_of_a_report_are_its_messages_at_any_alignment(tmp_path, frame):
@@ -161,6 +174,19 @@ def test_the_bytes_of_a_report_are_its_messages_at_any_alignment(tmp_path, frame
     assert reports[2].sweep.breaches and reports[3].sweep.restarts and reports[4].unknown_sources
     for report in reports:
         assert_same_bytes(report)
+
+
+def test_a_report_that_is_cut_short_or_garbled_raises_only_value_error(tmp_path):
+    bench = Workbench(tmp_path, arm={"command": {"tip_link": "hand", "input": "a", "output": "b"}})
+    bench.mesh(0)
+    bench.run(0)
+    report, random = bench.run(0.01, slide=0.16), Random(1)
+    for read, data in ((report_of, pairs_bytes(report)), (sweep_of, impacts_bytes(report))):
+        for size in range(len(data)):
+            with pytest.raises(ValueError, match=r"ends too soon|encoding"):
+                read(data[:size])
+            with suppress(ValueError):
+                read(data[:size] + random.randbytes(2) + data[size + 2 :])
 
 
 def assert_same(message, *origins):

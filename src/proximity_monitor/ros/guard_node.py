@@ -1,6 +1,7 @@
 """What `safety_node` does in each cycle. It holds no geometry, so nothing in it is slow."""
 
 import time
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -55,10 +56,11 @@ class SafetyNode(Node):
         self._diagnostics = self.create_publisher(
             DiagnosticArray, topics.DIAGNOSTICS, qos.DIAGNOSTICS
         )
+        subscribe_raw = partial(self.create_subscription, raw=True)
         self._inputs = [
-            self.create_subscription(ImpactArray, topics.IMPACTS, self._hear_sweep, qos.IMPACTS),
+            subscribe_raw(ImpactArray, topics.IMPACTS, self._hear_sweep, qos.IMPACTS),
             self.create_subscription(Header, topics.HAPTICS_ALIVE, self._hear_haptics, qos.OUTPUT),
-            self.create_subscription(ProximityArray, topics.PAIRS, self._hear_pairs, qos.OUTPUT),
+            subscribe_raw(ProximityArray, topics.PAIRS, self._hear_pairs, qos.OUTPUT),
         ]
         self.create_service(Trigger, topics.RESET, self._reset)
         self._sent = self._reading = False
@@ -82,9 +84,9 @@ class SafetyNode(Node):
             commands.flush()
         self._settings.close()
 
-    def _hear_pairs(self, message: Any) -> None:
+    def _hear_pairs(self, data: bytes) -> None:
         try:
-            report = report_of(message)
+            report = report_of(data)
         except ValueError as error:
             self._health.refused(topics.PAIRS, f"refused a message on {topics.PAIRS}: {error}")
             return
@@ -98,13 +100,13 @@ class SafetyNode(Node):
             self._sent = False
         self._cycle(due=not self._sent)
 
-    def _hear_sweep(self, message: Any) -> None:
+    def _hear_sweep(self, data: bytes) -> None:
         try:
-            sweep = sweep_of(message)
+            stamp, sweep = sweep_of(data)
         except ValueError as error:
             self._health.refused(topics.IMPACTS, f"refused a message on {topics.IMPACTS}: {error}")
             return
-        self._guard.see_sweep(nanoseconds(message.header.stamp), sweep)
+        self._guard.see_sweep(stamp, sweep)
         if sweep.breaches and not self._reading:
             self._cycle(due=False)
 

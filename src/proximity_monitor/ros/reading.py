@@ -16,7 +16,7 @@ def read_all(subscription: Any) -> None:
     # Bounded, so that a flood on one topic cannot keep the cycle from running.
     for _ in range(subscription.qos_profile.depth):
         with handle:
-            taken = handle.take_message(subscription.msg_type, False)
+            taken = handle.take_message(subscription.msg_type, subscription.raw)
         if taken is None:
             return
         subscription.callback(taken[0])

@@ -1,9 +1,10 @@
-"""Serialises a message's fields, in a tenth of the time that rclpy takes to hold and send them."""
+"""Writes and reads a message's fields, in a fraction of the time that rclpy takes to hold them."""
 
 import struct
 import sys
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from proximity_monitor.monitor.stamps import SECOND
 
@@ -46,6 +47,67 @@ class Writer:
     def finished(self) -> bytes:
         """Ready to publish."""
         return _PREFIX + struct.Struct("".join(self._codes)).pack(*self._values)
+
+
+class Reader:
+    """Gives fields in the order of the message's definition, or raises `ValueError`."""
+
+    def __init__(self, data: bytes) -> None:
+        if data[:2] != _PREFIX[:2]:
+            raise ValueError(f"its encoding, {data[:2].hex()}, is not CDR in this machine's order")
+        self._data, self._at = data[len(_PREFIX) :], 0
+        self._last_list: tuple[bytes, tuple[str, ...]] = b"", ()
+        """As it was sent, and as read. Most lists of strings repeat the one before."""
+
+    def take(self, codes: str) -> tuple[Any, ...]:
+        """The values for some codes of `struct`."""
+        offset = self._at % 8
+        layout, start = _layout(offset, codes), self._at - offset
+        self._at = start + layout.size
+        if self._at > len(self._data):
+            raise ValueError("it ends too soon")
+        return layout.unpack_from(self._data, start)
+
+    def items(self) -> range:
+        """Begin a sequence."""
+        (count,) = self.take("I")
+        if count > len(self._data):
+            raise ValueError("it ends too soon")
+        return range(count)
+
+    def stamp(self) -> int:
+        seconds, rest = self.take("iI")
+        return int(seconds * SECOND + rest)
+
+    def text(self) -> str:
+        (size,) = self.take("I")
+        start, self._at = self._at, self._at + size
+        if self._at > len(self._data):
+            raise ValueError("it ends too soon")
+        return self._data[start : self._at].rstrip(b"\0").decode()
+
+    def texts(self) -> tuple[str, ...]:
+        start, (sent, strings) = self._at + -self._at % 4, self._last_list
+        if sent and self._data.startswith(sent, start):
+            self._at = start + len(sent)
+        elif strings := tuple([self.text() for _ in self.items()]):
+            self._last_list = self._data[start : self._at], strings
+        return strings
+
+    def doubles(self) -> list[float]:
+        count = len(self.items())
+        return list(self.take(f"{count}d")) if count else []
+
+    def skip_indices(self) -> None:
+        """Pass over a sequence of `uint32`."""
+        count = len(self.items())
+        self._at += 4 * count
+
+
+@lru_cache(maxsize=1024)
+def _layout(offset: int, codes: str) -> struct.Struct:
+    """For fields that begin `offset` bytes past a multiple of eight."""
+    return struct.Struct(f"{offset}x{codes}")
 
 
 @lru_cache(maxsize=4096)

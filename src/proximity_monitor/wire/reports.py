@@ -1,6 +1,6 @@
-"""Reads the messages of `nbody_node` back into reports, as far as safety goes by them.
+"""Reads the serialised messages of `nbody_node` back into reports, as far as safety goes by them.
 
-Only fields are read, so rclpy's and rosbags' types both serve. No kernel is loaded.
+It undoes `report_bytes.py`, and loads no kernel. A malformed message raises `ValueError`.
 """
 
 from typing import Any
@@ -18,116 +18,113 @@ from proximity_monitor.monitor.reports import (
     SourceReport,
     SourceState,
     SweepReport,
-    Vector,
 )
-from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.results import Impact, Proximity, Status
+from proximity_monitor.wire.cdr import Reader
+
+_PLACE = "9dii8d"
+"""From `point_a` to `time_to_contact`."""
+
+_Bodies = tuple[str, str]
 
 
-def report_of(message: Any) -> Report:
-    """From a `ProximityArray`, without its penetrations. Raises `ValueError` if it is malformed."""
-    return Report(
-        nanoseconds(message.header.stamp),
-        message.header.frame_id,
-        [*map(_source, message.sources)],
-        [*map(_pair, message.pairs)],
-        arms=[*map(_arm, message.arms)],
-        thresholds={each.name: each.value for each in message.thresholds},
-        gaps={(each.owner_a, each.owner_b): each.clearance for each in message.gaps},
-    )
+def report_of(data: bytes) -> Report:
+    """From a `ProximityArray`, without its penetrations."""
+    message, stamp, frame = _begun(data)
+    sources = [_source(message) for _ in message.items()]
+    pairs = [_pair(message) for _ in message.items()]
+    gaps = {(message.text(), message.text()): message.take("d")[0] for _ in message.items()}
+    arms = [_arm(message) for _ in message.items()]
+    thresholds = {message.text(): message.take("d")[0] for _ in message.items()}
+    return Report(stamp, frame, sources, pairs, arms=arms, thresholds=thresholds, gaps=gaps)
 
 
-def sweep_of(message: Any) -> SweepReport:
-    """From an `ImpactArray`, without its impacts."""
-    return SweepReport(
-        nanoseconds(message.swept_from),
-        nanoseconds(message.confirmed_until),
-        [],
-        list(zip(message.restarted_sources, message.restart_reasons, strict=True)),
-        [*map(_breach, message.breaches)],
-    )
+def sweep_of(data: bytes) -> tuple[int, SweepReport]:
+    """The stamp of an `ImpactArray`, and its sweep without the impacts."""
+    message, stamp, _ = _begun(data)
+    swept_from, confirmed_until = message.stamp(), message.stamp()
+    restarts = list(zip(message.texts(), message.texts(), strict=True))
+    for _ in message.items():
+        _impact_fields(message)
+    breaches = [_breach(*_impact_fields(message)) for _ in message.items()]
+    return stamp, SweepReport(swept_from, confirmed_until, [], restarts, breaches)
 
 
-def _xyz(message: Any) -> Vector:
-    return [message.x, message.y, message.z]
+def _begun(data: bytes) -> tuple[Reader, int, str]:
+    """`valid` and `unknown_sources` are passed over, since the sources tell the same."""
+    message = Reader(data)
+    stamp, frame = message.stamp(), message.text()
+    message.take("?")
+    message.texts()
+    return message, stamp, frame
 
 
-def _source(message: Any) -> SourceReport:
-    return SourceReport(
-        message.name,
-        SourceState(message.state),
-        message.reason,
-        message.refusal,
-        nanoseconds(message.stamp),
-        message.age,
-        message.speed,
-        message.too_fast,
-        message.guard,
-        message.revision,
-    )
+def _source(message: Reader) -> SourceReport:
+    name, (guard, revision, state) = message.text(), message.take("?QB")
+    reason, refusal, stamp = message.text(), message.text(), message.stamp()
+    age, speed, too_fast = message.take("dd?")
+    known = SourceState(state), reason, refusal
+    return SourceReport(name, *known, stamp, age, speed, too_fast, guard, revision)
 
 
-def _contact_fields(contact: Any, pair: Any) -> tuple[Any, ...]:
-    """Those of a `ContactReport`, from a `Contact` or from the `Proximity` itself."""
-    places = np.array([_xyz(contact.point_a), _xyz(contact.point_b), _xyz(contact.normal)])
-    triangles = contact.triangle_a, contact.triangle_b
-    near = Proximity(
-        contact.distance,
-        *(places[0], places[1], places[2]),
-        *triangles,
-        *(pair.body_a, pair.body_b),
-        Status(contact.status),
-        pair.error,
-    )
-    return (
-        near,
-        contact.clearance,
-        _xyz(contact.velocity_a),
-        _xyz(contact.velocity_b),
-        contact.closing_speed,
-        contact.time_to_contact,
-        contact.jacobian.tolist(),
-        contact.jacobian_b.tolist(),
-    )
+def _who(message: Reader) -> tuple[_Bodies, PairRule]:
+    bodies, (kind,) = (message.text(), message.text()), message.take("B")
+    return bodies, PairRule(PairKind(kind), message.text(), message.text(), *message.take("dd?"))
 
 
-def _pair(message: Any) -> PairReport:
-    owners = message.owner_a, message.owner_b
-    thresholds = message.stop_distance, message.slow_distance
+def _contact_fields(
+    bodies: _Bodies, error: float, measured: tuple[Any, ...], place: tuple[Any, ...]
+) -> tuple[Any, ...]:
+    """A `ContactReport` up to its Jacobians. `measured` is from `status` to `clearance`."""
+    (status, distance, clearance), points = measured, np.array(place[:9])
+    ends = points[:3], points[3:6], points[6:]
+    near = Proximity(distance, *ends, place[9], place[10], *bodies, Status(status), error)
+    return near, clearance, list(place[11:14]), list(place[14:17]), *place[17:]
+
+
+def _pair(message: Reader) -> PairReport:
+    (bodies, rule), stamps = _who(message), (message.stamp(), message.stamp())
+    numbers = message.take("B6d" + _PLACE)
+    error, uncertainty, drift, drift_rate = numbers[3:7]
+    names_a, jacobian_a = message.texts(), message.doubles()
+    names_b, jacobian_b = message.texts(), message.doubles()
+    contacts = [
+        (message.take("Bdd" + _PLACE), message.doubles(), message.doubles())
+        for _ in message.items()
+    ]
+    others = [
+        ContactReport(*_contact_fields(bodies, error, each[:3], each[3:]), *jacobians)
+        for each, *jacobians in contacts[1:]
+    ]
+    message.take("?")
+    for _ in message.items():
+        message.take("B6d")
+        message.skip_indices()
+        message.skip_indices()
     fields: tuple[Any, ...] = (
-        *_contact_fields(message, message),
-        PairRule(PairKind(message.kind), *owners, *thresholds, message.guard),
-        *(nanoseconds(message.stamp_a), nanoseconds(message.stamp_b)),
-        *(message.uncertainty, message.drift),
-        *(tuple(message.joint_names), tuple(message.joint_names_b)),
-        [ContactReport(*_contact_fields(each, message)) for each in message.contacts[1:]],
-        *(None, None),
-        message.drift_rate,
+        *_contact_fields(bodies, error, numbers[:3], numbers[7:]),
+        *(jacobian_a, jacobian_b, rule, *stamps, uncertainty, drift, names_a, names_b, others),
+        *(None, None, drift_rate),
     )
     return PairReport(*fields)
 
 
-def _arm(message: Any) -> ArmReport:
-    count = len(message.joint_names)
-    return ArmReport(
-        message.name,
-        tuple(message.joint_names),
-        np.array(message.positions).reshape(count),
-        np.array(_xyz(message.tip)),
-        np.array(message.tip_jacobian).reshape(6, count),
-        tuple(message.frames),
-        np.array(message.rotations).reshape(len(message.frames), 3, 3),
-        np.array(_xyz(message.shaft_middle)),
-        np.array(_xyz(message.withdrawal)),
-        tuple(message.shaft_bodies),
-    )
+def _arm(message: Reader) -> ArmReport:
+    name, joints = message.text(), message.texts()
+    positions, tip = np.reshape(message.doubles(), len(joints)), np.array(message.take("3d"))
+    jacobian, frames = np.reshape(message.doubles(), (6, len(joints))), message.texts()
+    rotations = np.reshape(message.doubles(), (len(frames), 3, 3))
+    middle, withdrawal = np.reshape(message.take("6d"), (2, 3))
+    shaft = middle, withdrawal, message.texts()
+    return ArmReport(name, joints, positions, tip, jacobian, frames, rotations, *shaft)
 
 
-def _breach(message: Any) -> ImpactReport:
-    place = np.array(_xyz(message.point)), np.array(_xyz(message.normal))
-    triangles = message.triangle_a, message.triangle_b
-    impact = Impact(0.0, message.body_a, message.body_b, *place, Status(message.status), *triangles)
-    owners = message.owner_a, message.owner_b
-    thresholds = message.stop_distance, message.slow_distance
-    rule = PairRule(PairKind(message.kind), *owners, *thresholds, message.guard)
-    return ImpactReport(impact, nanoseconds(message.stamp), rule, message.margin, message.confirmed)
+def _impact_fields(message: Reader) -> tuple[_Bodies, PairRule, int, tuple[Any, ...]]:
+    return *_who(message), message.stamp(), message.take("6diiB?d")
+
+
+def _breach(bodies: _Bodies, rule: PairRule, stamp: int, numbers: tuple[Any, ...]) -> ImpactReport:
+    triangle_a, triangle_b, status, confirmed, margin = numbers[6:]
+    place = np.array(numbers[:3]), np.array(numbers[3:6])
+    impact = Impact(0.0, *bodies, *place, Status(status), triangle_a, triangle_b)
+    return ImpactReport(impact, stamp, rule, margin, confirmed)
