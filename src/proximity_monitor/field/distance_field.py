@@ -253,6 +253,8 @@ class DistanceField:
         """`trail` is that of the same contact in the last cycle."""
         if closest.distance > law.margin + reach:
             return PreparedContact.apart(self._geometry, pose, law, closest)
+        if not (law.damping or law.friction):
+            tissue = tissue._replace(twist=None, velocities=None)
         skin, grid = self._for_forces(law.margin)
         placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
         request = request_for(grid, skin, law.margin + reach)
