@@ -32,14 +32,14 @@ def test_within_reach_the_fast_step_is_the_plain_wrench(depth):
         placed = start @ pose(rng.uniform(-0.2, 0.2, 3) - (0, 0, 0.1), rng.normal(size=3) * 0.003)
         twist = rng.normal(size=6) * 0.01
         felt, plain = contact.feel(placed, twist), field.wrench(organ, LAW, placed, twist=twist)
-        assert felt.within_reach
+        assert felt.moved <= contact.reach
         assert felt.force == pytest.approx(plain.force, abs=0.01 + 0.02 * abs(plain.force[2]))
         assert felt.distance == pytest.approx(plain.closest.distance, abs=0.05 * MM)
         corners = np.c_[field.mesh.vertices, np.ones(8)] @ (placed - start).T
         assert np.linalg.norm(corners, axis=1).max() <= felt.moved
         touched += plain.force.any()
     assert touched
-    assert not contact.feel(pose((0.6, 0, 0)) @ start).within_reach
+    assert contact.feel(pose((0.6, 0, 0)) @ start).moved > contact.reach
 
 
 def test_the_local_plane_gives_the_springs_force():
@@ -55,10 +55,10 @@ def test_the_local_plane_gives_the_springs_force():
 def test_in_free_space_the_reach_is_the_gap():
     contact = field_of("cube")._prepare(floor(), LAW, pose((0, 0, 15)))
     felt = contact.feel(pose((1, 0, 7)))
-    assert felt.within_reach and felt.reliable and not felt.force.any()
+    assert felt.moved <= contact.reach and felt.reliable and not felt.force.any()
     assert felt.distance == pytest.approx(2 * MM)
     assert not len(felt.on_tissue().forces)
-    assert not contact.feel(pose((0, 0, 4.9))).within_reach
+    assert contact.feel(pose((0, 0, 4.9))).moved > contact.reach
 
 
 def test_the_tissue_takes_the_opposite_wrench():

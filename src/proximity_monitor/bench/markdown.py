@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from proximity_monitor.bench import wording
 from proximity_monitor.bench.record import Record
 from proximity_monitor.bench.timing import Row
+from proximity_monitor.text import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|@(?=\S)|:(?=//)|(?<=www)\.")
 _HEADINGS = ("Workload", "Peer", "Theirs", "Ours", "Ratio", "Target", "Goal", "Answers")
@@ -30,7 +31,7 @@ def as_markdown(record: Record) -> str:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", wording.printable(text))
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
 
 
 def _cells(row: Row) -> list[str]:

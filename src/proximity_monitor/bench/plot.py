@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from proximity_monitor.bench import wording
 from proximity_monitor.bench.record import Record
 from proximity_monitor.bench.timing import Row
+from proximity_monitor.text import printable
 
 _VERDICTS = {
     "reaches its goal": "#0b6e4f",
@@ -60,7 +61,7 @@ def draw(record: Record) -> Figure:
         for name, (marker, size) in _MARKS.items()
     ]
     figure.legend(handles=[*keys, *marks], loc="outside lower center", ncols=8, frameon=False)
-    figure.suptitle(textwrap.fill(wording.printable(wording.machine(record)), 150), size=9)
+    figure.suptitle(textwrap.fill(printable(wording.machine(record)), 150), size=9)
     return figure
 
 
@@ -102,5 +103,5 @@ def _label(axes: Axes, rows: list[Row]) -> None:
 
 
 def _shortened(text: str) -> str:
-    text, half = wording.printable(text), _LONGEST_LABEL // 2
+    text, half = printable(text), _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"

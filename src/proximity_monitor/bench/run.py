@@ -11,6 +11,7 @@ from proximity_monitor.bench.record import Record, Section
 from proximity_monitor.bench.registry import WORKLOADS
 from proximity_monitor.bench.timing import LeftOut, Row
 from proximity_monitor.errors import ProximityError, check_choice
+from proximity_monitor.text import printable
 
 
 def run_benchmark(names: Sequence[str], given: Given, outputs: Outputs) -> int:
@@ -35,7 +36,7 @@ def run_benchmark(names: Sequence[str], given: Given, outputs: Outputs) -> int:
     for section in record.sections if names else ():
         if not section.rows:
             reasons = "; ".join(f"{what}: {why}" for what, why in section.left_out)
-            raise ProximityError(wording.printable(f"nothing was measured for {reasons}"))
+            raise ProximityError(printable(f"nothing was measured for {reasons}"))
     return 0
 
 

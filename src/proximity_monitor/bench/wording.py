@@ -5,14 +5,10 @@ import textwrap
 
 from proximity_monitor.bench.record import Record, Section
 from proximity_monitor.bench.timing import LeftOut, Row
+from proximity_monitor.text import printable
 
 _COLUMNS = "{:>14}{:>12}{:>9}{:>8}{:>8}  {:<17}{}"
 _WIDTH = 100
-
-
-def printable(text: str) -> str:
-    """On one line and with no control codes, whatever a file's name holds."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def number(value: float, digits: int = 3) -> str:

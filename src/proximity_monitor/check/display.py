@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from proximity_monitor.check.findings import Findings
+from proximity_monitor.text import printable
 
 _UNLIMITED = 1000
 """Columns for a file or a pipe, where a name that is wrapped could not be searched for."""
@@ -49,5 +50,5 @@ def _verdict(findings: Findings) -> Text:
 
 def _plain(text: str, console: Console) -> Text:
     """With escapes for what would steer the terminal, or cannot be shown on it."""
-    visible = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    visible = printable(text)
     return Text(visible.encode(console.encoding, "backslashreplace").decode(console.encoding))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.replay.options import Options
-from proximity_monitor.replay.tables import printable
+from proximity_monitor.text import printable
 
 if TYPE_CHECKING:
     from proximity_monitor.replay.batch import Outcome

@@ -83,7 +83,6 @@ class Feel(NamedTuple):
     """An estimate. The true signed distance is within `moved` of the prepared one."""
     moved: float
     """No point of the tool is farther from where it was prepared."""
-    within_reach: bool
     reliable: bool
     point: Floats
     """On the tool: the middle of the contact, or before contact the point nearest to it."""
@@ -192,7 +191,6 @@ class PreparedContact:
             area,
             self.closest.distance - closer,
             moved,
-            moved <= self.reach,
             self.reliable,
             point,
             normal,

@@ -1,6 +1,5 @@
 """Writes what the live nodes would have published, with markers, for RViz and Foxglove."""
 
-import struct
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from proximity_monitor.replay.survey import Placement
 from proximity_monitor.replay.typestore import blank, header, message_type, sequence, typestore
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.wire import topics
+from proximity_monitor.wire.cdr import PLACEHOLDER, with_points
 from proximity_monitor.wire.coarse import coarsened
 from proximity_monitor.wire.outgoing import Encoder
 from proximity_monitor.wire.safety import state_message
@@ -30,7 +30,6 @@ _STRUCTURES_EVERY = SECOND // 2
 _REFRESH = 2 * SECOND
 """An unchanged body is sent again, for a viewer that has jumped ahead."""
 _MOST_PER_LINK, _MOST_PER_STRUCTURE = 400, 3000
-_PLACEHOLDER = (-1.2345e300, 6.789e-300, 9.8765e299)
 
 
 class ResultsBag:
@@ -105,15 +104,9 @@ def _marker(report: Report, name: str, colour: tuple[float, ...]) -> Any:
 
 
 def _serialised(shapes: list[tuple[Any, Floats]]) -> bytes:
-    """Points are spliced in for a placeholder, since an object for each would cost most of all."""
     for marker, points in shapes:
-        marker.points = [message_type("geometry_msgs/msg/Point")(*_PLACEHOLDER)][: len(points)]
+        marker.points = [message_type("geometry_msgs/msg/Point")(*PLACEHOLDER)][: len(points)]
         marker.action = marker.ADD if len(points) else marker.DELETE
     array = message_type(_MARKERS)([marker for marker, _ in shapes])
     outline = bytes(typestore().serialize_cdr(array, _MARKERS, little_endian=True))
-    first, *rest = outline.split(struct.pack("<I3d", 1, *_PLACEHOLDER))
-    filled = (points for _, points in shapes if len(points))
-    return first + b"".join(
-        struct.pack("<I", len(points)) + points.astype("<f8").tobytes() + after
-        for points, after in zip(filled, rest, strict=True)
-    )
+    return with_points(outline, (points for _, points in shapes))

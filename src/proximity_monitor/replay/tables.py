@@ -5,15 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
+from proximity_monitor.text import printable
+
 Cell = str | float | None
 
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
 _FORMULA = re.compile(r"""(^|[;,])(?=[\s"]*[=+\-@])""")
-
-
-def printable(text: str) -> str:
-    """With every character that could steer a terminal or break a line written as an escape."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _cell(value: Cell) -> Cell:

@@ -12,7 +12,7 @@ from rosbags.typesys.store import Typestore
 
 import proximity_monitor
 from proximity_monitor.replay import moveit_types
-from proximity_monitor.wire.stamps import header_message
+from proximity_monitor.wire.parts import header_message
 
 OURS = "proximity_monitor/msg/"
 

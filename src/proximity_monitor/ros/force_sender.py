@@ -8,7 +8,7 @@ from proximity_monitor.monitor.reactions import ForceSample
 from proximity_monitor.ros.force_outputs import SAMPLES
 from proximity_monitor.wire.force_bytes import SampleBytes
 from proximity_monitor.wire.haptic_topics import sample_topic
-from proximity_monitor.wire.stamps import fill_time
+from proximity_monitor.wire.parts import fill_time
 
 
 class ForceSender:

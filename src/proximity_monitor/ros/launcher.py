@@ -18,7 +18,7 @@ NODES = ("nbody_node", "distance_field_node", "safety_node")
 BAD_INPUT = 2
 """The exit code of a node that cannot start as it was asked to."""
 
-PARENT_VARIABLE = "PROXIMITY_MONITOR_PARENT"
+PARENT_VARIABLE = "_PROXIMITY_MONITOR_PARENT"
 """Holds the launcher's process id. A node that finds itself orphaned stops."""
 
 

@@ -1,7 +1,6 @@
 """RViz markers: bodies, contact lines, separations and force arrows."""
 
 import math
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +17,7 @@ from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.reports import Report, SourceState
 from proximity_monitor.monitor.source import Body
 from proximity_monitor.results import Floats, Indices
+from proximity_monitor.wire.cdr import PLACEHOLDER, with_points
 from proximity_monitor.wire.coarse import coarsened
 
 _Colour = tuple[float, float, float, float]
@@ -42,8 +42,6 @@ _MOST_PER_MESSAGE = 8000
 """Triangles. Bodies take turns within this, so that drawing never costs a cycle."""
 _REFRESH = 20
 """Messages after which an unchanged body is sent again, for a viewer that joined late."""
-
-_PLACEHOLDER = (-1.2345e300, 6.789e-300, 9.8765e299)
 
 
 @dataclass(eq=False)
@@ -166,22 +164,12 @@ class Painter:
 
 
 def _serialise(shapes: Sequence[tuple[Marker, Floats]]) -> bytes:
-    """A `MarkerArray` in which each marker has its points, or is deleted if there are none.
-
-    Python takes microseconds over each `Point`, so ROS serialises one placeholder per marker and
-    the arrays are spliced in. A point is 24 bytes, which leaves what follows it aligned.
-    """
-    x, y, z = _PLACEHOLDER
+    """A `MarkerArray` in which each marker has its points, or is deleted if there are none."""
+    x, y, z = PLACEHOLDER
     for marker, points in shapes:
         if len(points):
             marker.points = [Point(x=x, y=y, z=z)]
         else:
             marker.action = Marker.DELETE
     outline = serialize_message(MarkerArray(markers=[marker for marker, _ in shapes]))
-    order = "<" if outline[1] & 1 else ">"
-    first, *rest = outline.split(struct.pack(f"{order}I3d", 1, x, y, z))
-    parts = [first]
-    for points, after in zip((p for _, p in shapes if len(p)), rest, strict=True):
-        values = np.ascontiguousarray(points, f"{order}f8")
-        parts += struct.pack(f"{order}I", len(points)), values.data, after
-    return b"".join(parts)
+    return with_points(outline, (points for _, points in shapes))

@@ -27,7 +27,7 @@ from proximity_monitor.ros.priority import Rank
 from proximity_monitor.ros.subscriptions import KINDS, Subscriptions
 from proximity_monitor.wire.incoming import Channel, Route, routes
 from proximity_monitor.wire.joint_bytes import JointReader, joints_of
-from proximity_monitor.wire.stamps import fill_time
+from proximity_monitor.wire.parts import fill_time
 from proximity_monitor.wire.wrench_template import WrenchTemplate
 
 _POSES = (Channel.TF, Channel.JOINTS)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
 
+from proximity_monitor.compute.threads import thread_count
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.ros.launcher import BAD_INPUT, PARENT_VARIABLE, why_no_ros
 
@@ -73,6 +74,7 @@ def run_node(make: Callable[[], Runnable], args: Sequence[str] | None) -> int:
         print(f"cannot start: {error}", file=sys.stderr)
         return BAD_INPUT
     try:
+        thread_count()  # A bad setting is refused now, and not by the first heavy query.
         # Imports leave little garbage, and looking for it would be a tenth of the start.
         gc.disable()
         node = stop.node = make()

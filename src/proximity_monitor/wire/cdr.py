@@ -2,14 +2,23 @@
 
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from proximity_monitor.monitor.stamps import SECOND
+import numpy as np
 
+from proximity_monitor.monitor.stamps import SECOND
+from proximity_monitor.results import Floats
+
+PREFIX_SIZE = 4
+"""Bytes ahead of the data. CDR aligns each number to its own size, counted from there."""
+LITTLE_ENDIAN = b"\0\1"
+"""How they begin for that byte order."""
 _PREFIX = bytes([0, sys.byteorder == "little", 0, 0])
 """Names the encoding: CDR, in this machine's byte order."""
+
+PLACEHOLDER = (-1.2345e300, 6.789e-300, 9.8765e299)
 
 Fields = tuple[str, tuple[object, ...]]
 """Codes of `struct`, and their values."""
@@ -55,7 +64,7 @@ class Reader:
     def __init__(self, data: bytes) -> None:
         if data[:2] != _PREFIX[:2]:
             raise ValueError(f"its encoding, {data[:2].hex()}, is not CDR in this machine's order")
-        self._data, self._at = data[len(_PREFIX) :], 0
+        self._data, self._at = data[PREFIX_SIZE:], 0
         self._last_list: tuple[bytes, tuple[str, ...]] = b"", ()
         """As it was sent, and as read. Most lists of strings repeat the one before."""
 
@@ -123,3 +132,18 @@ def text_list(*strings: str) -> Fields:
     """One sequence of strings."""
     codes, values = texts(*strings)
     return "I" + codes, (len(strings), *values)
+
+
+def with_points(outline: bytes, clouds: Iterable[Floats]) -> bytes:
+    """A message in which each sequence of just the `PLACEHOLDER` point becomes the next cloud.
+
+    Python would take microseconds over each `Point`. One is 24 bytes, which leaves what follows it
+    aligned. Clouds are (n, 3), and empty ones have no placeholder.
+    """
+    order = "<" if outline[1] & 1 else ">"
+    first, *rest = outline.split(struct.pack(f"{order}I3d", 1, *PLACEHOLDER))
+    parts: list[bytes | memoryview] = [first]
+    for points, after in zip(filter(len, clouds), rest, strict=True):
+        values = np.ascontiguousarray(points, f"{order}f8")
+        parts += struct.pack(f"{order}I", len(points)), values.data, after
+    return b"".join(parts)

@@ -8,7 +8,7 @@ import numpy as np
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.spaces import Command
-from proximity_monitor.wire.stamps import fill_time
+from proximity_monitor.wire.parts import fill_time
 
 
 def read_twist(message: Any) -> Command:

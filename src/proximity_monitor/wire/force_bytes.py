@@ -4,8 +4,7 @@ import struct
 
 from proximity_monitor.monitor.reactions import ForceSample, Wrench
 from proximity_monitor.monitor.stamps import SECOND
-
-_LITTLE_ENDIAN_CDR = b"\0\1"
+from proximity_monitor.wire.cdr import LITTLE_ENDIAN, PREFIX_SIZE
 
 
 def _header(frame: bytes) -> str:
@@ -15,7 +14,7 @@ def _header(frame: bytes) -> str:
 
 def _then(layout: str, size: int, fields: str) -> str:
     """CDR aligns each number to its own `size`, counted from the fifth byte."""
-    return f"{layout}{-(struct.calcsize(layout) - 4) % size}x{fields}"
+    return f"{layout}{-(struct.calcsize(layout) - PREFIX_SIZE) % size}x{fields}"
 
 
 class SampleBytes:
@@ -25,13 +24,13 @@ class SampleBytes:
         self._frame = frame.encode() + b"\0"
         # The pose's stamp, `valid`, and the length and the end mark of an empty reason.
         self._layout = struct.Struct(_then(_then(_header(self._frame), 4, "iIB3xIB"), 8, "8d"))
-        self._fixed = _LITTLE_ENDIAN_CDR, len(self._frame), self._frame, 1, 1
+        self._fixed = LITTLE_ENDIAN, len(self._frame), self._frame, 1, 1
 
     def write(self, sample: ForceSample) -> bytes:
         """Its `fault` must be empty."""
         stamp, posed, _, (force, torque), stiffness, damping = sample
         return self._layout.pack(
-            _LITTLE_ENDIAN_CDR,
+            LITTLE_ENDIAN,
             *divmod(stamp, SECOND),
             len(self._frame),
             self._frame,
@@ -66,5 +65,5 @@ class WrenchBytes:
         """`stamp` is in nanoseconds."""
         frame, (force, torque) = self._frame, wrench
         return self._layout.pack(
-            _LITTLE_ENDIAN_CDR, *divmod(stamp, SECOND), len(frame), frame, *force, *torque
+            LITTLE_ENDIAN, *divmod(stamp, SECOND), len(frame), frame, *force, *torque
         )

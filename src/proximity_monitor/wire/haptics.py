@@ -1,21 +1,22 @@
 """Makes the haptic path's lesser messages, of rclpy's types or of rosbags'."""
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from proximity_monitor.monitor.reactions import BodyForces, ContactModel
 from proximity_monitor.monitor.reports import Report
-from proximity_monitor.wire.stamps import header_message, time_message
-
-_Types = Callable[[str], Callable[..., Any]]
-"""Maps a name such as "std_msgs/msg/Header" to its class."""
+from proximity_monitor.wire.parts import MessageType, header_message, time_message, xyz_message
 
 
 def body_forces(
-    message_type: _Types, stamp: int, found: BodyForces, sequence: Callable[[str, Any], Any] = array
+    message_type: MessageType,
+    stamp: int,
+    found: BodyForces,
+    sequence: Callable[[str, Any], Any] = array,
 ) -> Any:
     """A `BodyForces`. `sequence` is as for `Encoder`."""
     return message_type("proximity_monitor/msg/BodyForces")(
@@ -28,12 +29,11 @@ def body_forces(
     )
 
 
-def contact_models(message_type: _Types, report: Report, models: Sequence[ContactModel]) -> Any:
+def contact_models(
+    message_type: MessageType, report: Report, models: Sequence[ContactModel]
+) -> Any:
     """A `ContactModelArray`."""
-
-    def xyz(name: str, values: Iterable[float]) -> Any:
-        x, y, z = map(float, values)
-        return message_type(f"geometry_msgs/msg/{name}")(x=x, y=y, z=z)
+    xyz = partial(xyz_message, message_type)
 
     reliable = all(pair.wrench and pair.wrench.reliable for pair in report.pairs)
     return message_type("proximity_monitor/msg/ContactModelArray")(

@@ -6,8 +6,7 @@ from typing import Any
 from proximity_monitor.monitor.reports import ImpactReport, Report, SweepReport
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.trajectory import Verdict
-
-_OURS = "proximity_monitor/msg/"
+from proximity_monitor.wire.parts import OURS
 
 
 def impact_array(message_type: Callable[[str], Callable[..., Any]], report: Report) -> Any:
@@ -22,7 +21,7 @@ def impact_array(message_type: Callable[[str], Callable[..., Any]], report: Repo
             dict(zip("xyz", v.tolist(), strict=True))
             for v in (found.impact.point, found.impact.normal)
         )
-        return message_type(_OURS + "Impact")(
+        return message_type(OURS + "Impact")(
             **_plain_fields(found),
             stamp=time(found.stamp),
             point=message_type("geometry_msgs/msg/Point")(**point),
@@ -30,7 +29,7 @@ def impact_array(message_type: Callable[[str], Callable[..., Any]], report: Repo
         )
 
     sweep = report.sweep or SweepReport(report.stamp, 0, [], [])
-    return message_type(_OURS + "ImpactArray")(
+    return message_type(OURS + "ImpactArray")(
         header=message_type("std_msgs/msg/Header")(stamp=time(report.stamp), frame_id=report.frame),
         valid=report.valid and report.sweep is not None,
         unknown_sources=report.unknown_sources,

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from proximity_monitor.monitor.stamps import SECOND, nanoseconds
+from proximity_monitor.wire.cdr import LITTLE_ENDIAN, PREFIX_SIZE
 
-_LITTLE_ENDIAN_CDR = b"\0\1"
-_PREFIX = 4
-"""Bytes ahead of the data. CDR aligns each number to its own size, counted from there."""
 _STAMP, _COUNT = struct.Struct("<iI"), struct.Struct("<I")
-_FRAME = _PREFIX + _STAMP.size
+_FRAME = PREFIX_SIZE + _STAMP.size
 
 
 class Joints(NamedTuple):
@@ -38,7 +36,7 @@ class JointReader:
 
     def read(self, data: bytes) -> Joints | None:
         """None for another encoding or a broken message, which ROS itself must then judge."""
-        if not data.startswith(_LITTLE_ENDIAN_CDR):
+        if not data.startswith(LITTLE_ENDIAN):
             return None
         try:
             if not (self._text and data.startswith(self._text, _FRAME)):
@@ -47,7 +45,7 @@ class JointReader:
             velocities, _ = _doubles(data, end)
         except (struct.error, UnicodeDecodeError):
             return None
-        seconds, rest = _STAMP.unpack_from(data, _PREFIX)
+        seconds, rest = _STAMP.unpack_from(data, PREFIX_SIZE)
         return Joints(seconds * SECOND + rest, self._names, positions, velocities)
 
     def _read_names(self, data: bytes) -> None:
@@ -75,5 +73,5 @@ def _doubles(data: bytes, at: int) -> tuple[tuple[float, ...], int]:
     start = at + _COUNT.size
     if not count:
         return (), start
-    start += -(start - _PREFIX) % 8
+    start += -(start - PREFIX_SIZE) % 8
     return struct.unpack_from(f"<{count}d", data, start), start + 8 * count

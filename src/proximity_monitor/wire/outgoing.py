@@ -16,8 +16,7 @@ from proximity_monitor.monitor.reports import (
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Penetration
 from proximity_monitor.wire.impacts import impact_array
-
-_OURS = "proximity_monitor/msg/"
+from proximity_monitor.wire.parts import OURS
 
 
 class Encoder:
@@ -36,8 +35,8 @@ class Encoder:
         self._type = message_type
         self._doubles, self._indices = partial(sequence, "d"), partial(sequence, "I")
         self._header = message_type("std_msgs/msg/Header")(stamp=self._time(), frame_id="")
-        self._pairs_type = message_type(_OURS + "ProximityArray")
-        self._wrenches_type = message_type(_OURS + "PenaltyWrenchArray")
+        self._pairs_type = message_type(OURS + "ProximityArray")
+        self._wrenches_type = message_type(OURS + "PenaltyWrenchArray")
         self._sources: list[Any] = []
         self._pairs: list[Any] = []
         self._wrenches: list[Any] = []
@@ -49,7 +48,7 @@ class Encoder:
         messages = _take(self._pairs, len(report.pairs), self._new_proximity)
         for message, pair in zip(messages, report.pairs, strict=True):
             self._fill_proximity(message, pair)
-        threshold, gap = self._type(_OURS + "Threshold"), self._type(_OURS + "Gap")
+        threshold, gap = self._type(OURS + "Threshold"), self._type(OURS + "Gap")
         return self._pairs_type(
             pairs=messages,
             gaps=[gap(owner_a=a, owner_b=b, clearance=c) for (a, b), c in report.gaps.items()],
@@ -83,7 +82,7 @@ class Encoder:
             stamp = self._time()
             _set_time(stamp, sources[found.body].stamp)
             messages.append(
-                self._type(_OURS + "SelfProximity")(
+                self._type(OURS + "SelfProximity")(
                     body=found.body,
                     stamp=stamp,
                     revision=sources[found.body].revision,
@@ -97,7 +96,7 @@ class Encoder:
             )
         common = self._common(report)
         del common["sources"]
-        return self._type(_OURS + "SelfProximityArray")(structures=messages, **common)
+        return self._type(OURS + "SelfProximityArray")(structures=messages, **common)
 
     def _common(self, report: Report) -> dict[str, Any]:
         _set_time(self._header.stamp, report.stamp)
@@ -152,7 +151,7 @@ class Encoder:
         places = self._xyz("Point"), self._xyz("Point"), self._xyz("Vector3")
         for place, values in zip(places, (arm.tip, arm.shaft_middle, arm.withdrawal), strict=True):
             _set_xyz(place, values.tolist())
-        return self._type(_OURS + "Arm")(
+        return self._type(OURS + "Arm")(
             name=arm.name,
             joint_names=list(arm.joint_names),
             positions=self._doubles(arm.positions.tobytes()),
@@ -169,7 +168,7 @@ class Encoder:
         separation, point = self._xyz("Vector3"), self._xyz("Point")
         _set_xyz(separation, region.separation.tolist())
         _set_xyz(point, region.point.tolist())
-        return self._type(_OURS + "Penetration")(
+        return self._type(OURS + "Penetration")(
             status=int(region.status),
             separation=separation,
             point=point,
@@ -186,7 +185,7 @@ class Encoder:
         return self._type(f"geometry_msgs/msg/{name}")(x=0.0, y=0.0, z=0.0)
 
     def _new_source(self) -> Any:
-        return self._type(_OURS + "Source")(
+        return self._type(OURS + "Source")(
             name="", guard=True, revision=0, state=0, reason="", refusal="",
             stamp=self._time(), age=0.0, speed=0.0, too_fast=False,
         )  # fmt: skip
@@ -201,10 +200,10 @@ class Encoder:
         }
 
     def _new_contact(self) -> Any:
-        return self._type(_OURS + "Contact")(**self._contact_fields())
+        return self._type(OURS + "Contact")(**self._contact_fields())
 
     def _new_proximity(self) -> Any:
-        return self._type(_OURS + "Proximity")(
+        return self._type(OURS + "Proximity")(
             body_a="", body_b="", kind=0, owner_a="", owner_b="",
             stop_distance=0.0, slow_distance=0.0, guard=True,
             stamp_a=self._time(), stamp_b=self._time(), error=0.0, uncertainty=0.0, drift=0.0,
@@ -216,7 +215,7 @@ class Encoder:
         wrench = self._type("geometry_msgs/msg/Wrench")(
             force=self._xyz("Vector3"), torque=self._xyz("Vector3")
         )
-        return self._type(_OURS + "PenaltyWrench")(
+        return self._type(OURS + "PenaltyWrench")(
             body="", structure="", closest=self._new_proximity(),
             wrench=wrench, point=self._xyz("Point"), area=0.0, reliable=False,
         )  # fmt: skip

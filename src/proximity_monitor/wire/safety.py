@@ -2,15 +2,21 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from proximity_monitor.safety.damper import Row
 from proximity_monitor.safety.guard import Verdict
 from proximity_monitor.safety.state import Level, State
-from proximity_monitor.wire.stamps import MessageType, header_message, time_message
+from proximity_monitor.wire.parts import (
+    OURS,
+    MessageType,
+    header_message,
+    time_message,
+    xyz_message,
+)
 
-_OURS = "proximity_monitor/msg/"
 _BUDGET = ("distance", "clearance", "error", "uncertainty", "drift")
 _THRESHOLDS = ("stop_distance", "slow_distance")
 
@@ -18,7 +24,7 @@ _THRESHOLDS = ("stop_distance", "slow_distance")
 def state_message(message_type: MessageType, state: State, stamp: int, frame: str) -> Any:
     """A `SafetyState`."""
     limit = state.limit
-    return message_type(_OURS + "SafetyState")(
+    return message_type(OURS + "SafetyState")(
         header=header_message(message_type, stamp, frame),
         robot=state.robot,
         level=int(state.level),
@@ -39,14 +45,11 @@ def constraint_array(
     message_type: MessageType, verdict: Verdict, sequence: Callable[[str, Any], Any] = array
 ) -> Any:
     """A `ConstraintArray`."""
-
-    def xyz(name: str, values: Iterable[float]) -> Any:
-        x, y, z = map(float, values)
-        return message_type(f"geometry_msgs/msg/{name}")(x=x, y=y, z=z)
+    xyz = partial(xyz_message, message_type)
 
     def constraint(row: Row) -> Any:
         rule, (x, y, z), (p, q, r) = row.pair.rule, row.away.tolist(), row.point.tolist()
-        return message_type(_OURS + "Constraint")(
+        return message_type(OURS + "Constraint")(
             robot=row.robot,
             body_a=row.body_a,
             body_b=row.body_b,
@@ -65,7 +68,7 @@ def constraint_array(
         )
 
     unknown = [name for state in verdict.states.values() for name in state.unknown_sources]
-    return message_type(_OURS + "ConstraintArray")(
+    return message_type(OURS + "ConstraintArray")(
         header=header_message(message_type, verdict.stamp, verdict.settings.world_frame),
         valid=verdict.worst.level is not Level.UNKNOWN,
         unknown_sources=list(dict.fromkeys(unknown)),

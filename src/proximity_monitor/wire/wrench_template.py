@@ -17,6 +17,7 @@ from proximity_monitor.monitor.outlook import Answer
 from proximity_monitor.monitor.reports import PairReport, Report
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.results import Status
+from proximity_monitor.wire.cdr import PREFIX_SIZE
 from proximity_monitor.wire.patching import patch
 from proximity_monitor.wire.report_bytes import wrenches_bytes
 
@@ -26,8 +27,6 @@ _MARKS = np.full(3, _MARK)
 _SECONDS_MARK, _REST_MARK = 0x7EFE5DFC, 0x3AFE48FE
 _STATUS_MARK: Any = 0xFD
 
-_PREFIX = 4
-"""Bytes ahead of the data. CDR aligns each number to its own size, counted from there."""
 
 _NEAR = [steps.DISTANCE, steps.CLEARANCE]
 _POINT_A = [*range(steps.POINT_A, steps.FORCE)]
@@ -43,7 +42,7 @@ class WrenchTemplate:
         aged = [replace(source, age=_MARK) for source in report.sources]
         outline = wrenches_bytes(replace(report, sources=aged, pairs=[*map(_marked, report.pairs)]))
         padded = np.zeros(2 + len(outline) // 8, np.uint64).view(np.uint8)
-        self._whole = padded[8 - _PREFIX :][: len(outline)]
+        self._whole = padded[8 - PREFIX_SIZE :][: len(outline)]
         self._whole[:] = np.frombuffer(outline, np.uint8)
         octets = padded[8:]
         doubles, words = octets.view(np.float64), octets.view(np.uint32)

@@ -1,9 +1,11 @@
-"""Writes times, in nanoseconds, into rclpy's and rosbags' messages alike."""
+"""The small parts of rclpy's and rosbags' messages alike. Times are in nanoseconds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from proximity_monitor.monitor.stamps import SECOND
+
+OURS = "proximity_monitor/msg/"
 
 MessageType = Callable[[str], Callable[..., Any]]
 """Finds the class of a name such as "std_msgs/msg/Header"."""
@@ -22,3 +24,9 @@ def time_message(message_type: MessageType, stamp: int) -> Any:
 def header_message(message_type: MessageType, stamp: int, frame: str) -> Any:
     time = time_message(message_type, stamp)
     return message_type("std_msgs/msg/Header")(stamp=time, frame_id=frame)
+
+
+def xyz_message(message_type: MessageType, name: str, values: Iterable[float]) -> Any:
+    """A `Point` or a `Vector3`."""
+    x, y, z = map(float, values)
+    return message_type(f"geometry_msgs/msg/{name}")(x=x, y=y, z=z)
