@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from proximity_monitor.compute.jit import kernel, uint32, uint64
+from proximity_monitor.compute.jit import int64, kernel, uint32, uint64
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
 from proximity_monitor.geometry.vectors import dot, row, sub
 from proximity_monitor.results import Floats, Indices
 
-_MAX_FAN = 256
-"""With more triangles at a vertex, searching them for each edge would be slow."""
+_MEAN_FAN = 256
+"""If edges end at more triangles than this on average, searching those would be slow."""
 
 
 @kernel
@@ -25,8 +25,11 @@ def plain_shell(vertices: Floats, triangles: Indices, weights: Ints, seed: Indic
     for index in range(count):
         for corner in range(3):
             starts[triangles[index, corner] + uint32(2)] += 1
+    allowance = _MEAN_FAN * 3 * count
     for vertex in range(len(vertices)):
-        if not 3 <= starts[vertex + 2] <= _MAX_FAN:
+        fan = int64(starts[vertex + 2])
+        allowance -= fan * fan
+        if fan < 3 or allowance < 0:
             return False
         starts[vertex + 2] += starts[vertex + 1]
     # For each vertex, the edges that leave it: where each leads, and its triangle.
