@@ -16,13 +16,12 @@ AUTO, GJK_HASH, TREE = range(3)
 
 _SMALL = 1000
 """With more triangles in a pair, trees are built at its second query, and not in mid-approach."""
-_CHEAP = 15_000
+_CHEAP = 20_000
 """A small pair that hashes for less than this cannot gain from trees."""
-_PATIENCE, _SHORTEST_STREAK, _LONGEST_STREAK = 32, 16, 256
+_PATIENCE, _SHORTEST_STREAK, _LONGEST_STREAK = 32, 4, 256
 """The dearer way is tried again once that wastes 1 part in so many, within these many queries."""
-_LEAD, _FAILURE = 1.5, 4
-"""Costs vary from one query to the next. So the trees are left only for a way this much cheaper,
-and hashing that had to hand over to them is charged this many times what both cost."""
+_LEAD = 1.5
+"""Costs vary from one query to the next, so the trees are left only for a way this much cheaper."""
 _BUDGET = 40
 """Box tests per triangle after which hashing stops, because building trees is cheaper."""
 
@@ -109,9 +108,9 @@ def hashing_budget(a: Shape, b: Shape, trees: int) -> float:
 
 @inline
 def note_costs(costs: Ints, pair: int, hashing: int, trees: int, refits: int) -> None:
-    """`hashing` and `trees` are 0 for a way not taken."""
+    """`hashing` and `trees` are 0 for a way not taken. Hashing that hands over pays for both."""
     way, turn = (HASHING, 1) if hashing else (TREES, -1)
-    cost = _FAILURE * (hashing + trees + refits) if hashing and trees else hashing + trees
+    cost = hashing + trees + (refits if hashing and trees else 0)
     again = costs[pair, STREAK] * turn > 0
     if trees and hashing:
         costs[pair, TREES] = trees
