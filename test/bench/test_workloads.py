@@ -12,7 +12,14 @@ from proximity_monitor.bench.given import Given, Specimen
 from proximity_monitor.bench.peers import CoalBody, FclBody
 from proximity_monitor.bench.registry import WORKLOADS
 from proximity_monitor.bench.shapes import in_ninths, organ
-from proximity_monitor.bench.timing import Laps, LeftOut, Row, difference_between, race
+from proximity_monitor.bench.timing import (
+    Laps,
+    LeftOut,
+    Row,
+    both_ways_round,
+    difference_between,
+    race,
+)
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.volume.mesh import TetMesh
 
@@ -88,6 +95,16 @@ def test_contenders_that_alternate_keep_their_own_answers():
         alternate=True,
     )
     assert ("".join(order), a.answers, b.answers) == ("abbaab", [1, 2], [-1, -2])
+
+
+def test_both_ways_round_each_contender_is_first_once_at_each_frame():
+    order = []
+    a, b = both_ways_round(
+        iter(range(3)),
+        lambda: lambda n: order.append("a") or n,
+        lambda: lambda n: order.append("b") or -n,
+    )
+    assert ("".join(order), a.answers, b.answers) == ("abbaab" + "baabba", [1, 2], [-1, -2])
 
 
 @pytest.mark.parametrize(("name", "mesh"), awkward_shapes(400).items())

@@ -1,7 +1,9 @@
 """`auto` against every forced method and culling. Each row is the worst of many scenes."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -14,19 +16,20 @@ from proximity_monitor.bench.shapes import pinched
 from proximity_monitor.bench.tasks import SceneTask
 from proximity_monitor.bench.timing import (
     Details,
+    Laps,
     Row,
+    both_ways_round,
     difference_between,
     for_about,
     heat,
     median,
-    race,
 )
 from proximity_monitor.geometry.mesh import Mesh
 
 _TARGET = 1 / 1.2
 _SIZES = (400, 6_000)
-_SECONDS = 0.25
-"""For the final of each scene."""
+_SECONDS, _SECONDS_AGAIN = 0.3, 1.5
+"""For the final of each scene, and for that of a scene which seems the worst, at a scale of one."""
 
 Scenes = Iterable[tuple[str, SceneTask]]
 
@@ -40,35 +43,46 @@ def auto(
         for name, mesh in awkward_shapes(size).items()
     } | {specimen.name: specimen.centred for specimen in meshes}
 
+    worst = partial(_worst, patience=min(scale, 1.0))
+
     def on_shapes(layout: Callable[[Mesh], SceneTask], *usual: tuple[str, SceneTask]) -> Scenes:
         yield from ((name, layout(mesh)) for name, mesh in shapes.items())
         yield from usual
 
-    yield _worst("pair", on_shapes(layouts.deforming_pair))
-    yield _worst("distant pair", on_shapes(lambda mesh: layouts.deforming_pair(mesh, gap=1.0)))
-    yield _worst("pressed pair", on_shapes(lambda mesh: layouts.deforming_pair(mesh, gap=-0.002)))
-    yield _worst("cut pair", on_shapes(lambda m: layouts.breaking(layouts.deforming_pair(m))))
-    yield _worst("rigid", on_shapes(layouts.rigid_pair))
+    yield worst("pair", on_shapes(layouts.deforming_pair))
+    yield worst("distant pair", on_shapes(lambda mesh: layouts.deforming_pair(mesh, gap=1.0)))
+    yield worst("pressed pair", on_shapes(lambda mesh: layouts.deforming_pair(mesh, gap=-0.002)))
+    yield worst("cut pair", on_shapes(lambda m: layouts.breaking(layouts.deforming_pair(m))))
+    yield worst("rigid", on_shapes(layouts.rigid_pair))
     whole = layouts.procedure(case, scale / 2)
     near = replace(whole, within=layouts.NEAR)
-    yield _worst("procedure", [("all pairs", whole), ("within", near)], uneven=True)
+    yield worst("procedure", [("all pairs", whole), ("within", near)], uneven=True)
     crowd, fewer = layouts.crowd(scale), scale / 4
-    yield _worst("crowd", on_shapes(lambda mesh: layouts.crowd_of(mesh, fewer), ("usual", crowd)))
+    yield worst("crowd", on_shapes(lambda mesh: layouts.crowd_of(mesh, fewer), ("usual", crowd)))
     usual = ("usual", layouts.breaking(crowd)), ("fracture", layouts.fracture(scale))
-    yield _worst(
+    yield worst(
         "breaking", on_shapes(lambda mesh: layouts.breaking(layouts.crowd_of(mesh, fewer)), *usual)
     )
     folds = layouts.folds(within_one.TRIANGLES * scale)
-    yield _worst("folds", on_shapes(layouts.folds_of, ("usual", folds)))
+    yield worst("folds", on_shapes(layouts.folds_of, ("usual", folds)))
     steps = [Step(name, mesh, pinched(mesh)) for name, mesh in shapes.items()]
     steps += [layouts.closing_folds(cloth.TRIANGLES * scale), *recorded]
     for name, first in (("first", True), ("every", False)):
-        yield _worst(f"cloth, {name}", ((s.name, layouts.sweep(s, first)) for s in steps))
+        yield worst(f"cloth, {name}", ((s.name, layouts.sweep(s, first)) for s in steps))
 
 
-def _worst(workload: str, scenes: Scenes, uneven: bool = False) -> Row:
-    """The details name every scene in which `auto` misses the target."""
-    rows = sorted((_compare(name, task, uneven) for name, task in scenes), key=lambda r: r.ratio)
+def _worst(workload: str, scenes: Scenes, patience: float, uneven: bool = False) -> Row:
+    """The details name every scene in which `auto` misses the target.
+
+    The worst of many short races is mostly the unluckiest. So a scene that seems the worst is raced
+    again for longer, and that result stands, be it better or worse.
+    """
+    finals = {name: _final(name, task, uneven) for name, task in scenes}
+    found = {name: final(_SECONDS * patience) for name, final in finals.items()}
+    while (last := min(found, key=lambda name: found[name].ratio)) in finals:
+        first, again = found[last], finals.pop(last)(_SECONDS_AGAIN * patience)
+        found[last] = again if first.agrees else first
+    rows = sorted(found.values(), key=lambda row: row.ratio)
     details: Details = {"median ratio": float(np.median([row.ratio for row in rows]))}
     for row in rows:
         if row.misses_target:
@@ -85,24 +99,27 @@ def _worst(workload: str, scenes: Scenes, uneven: bool = False) -> Row:
     )
 
 
-def _compare(name: str, task: SceneTask, uneven: bool) -> Row:
-    """Every way's answers are compared, and the fastest in the heat is raced.
+def _final(name: str, task: SceneTask, uneven: bool) -> Callable[[float], Row]:
+    """Hold a heat of every way, and return what races the fastest for about so many seconds.
 
     Of frames that are `uneven` in cost, a median would show only one, so all count alike.
     """
-    frames = task.frames if uneven else for_about(_SECONDS, task.frames)
     average = fmean if uneven else median
     ways = {" and ".join(options.values()): options for options in task.FORCED}
     trials = heat(task.frames[:4], ((way, task.start(**ways[way])) for way in ways))
     best = next(iter(trials))
-    ours, forced = race(frames, task.start(), task.start(**ways[best]), alternate=True)
-    differences = [difference_between(ours, laps) for laps in (forced, *trials.values())]
-    return Row(
-        name,
-        average(ours.seconds),
-        f"forced {best}",
-        average(forced.seconds),
-        _TARGET,
-        float(np.max(differences)),
-        task.tolerance(ours.answers),
-    )
+
+    def run(seconds: float) -> Row:
+        deadline = time.perf_counter() + seconds
+        rounds: list[list[Laps]] = []
+        while not rounds or time.perf_counter() < deadline:
+            frames = task.frames if uneven else for_about(seconds / 2, task.frames)
+            rounds.append(both_ways_round(frames, task.start, partial(task.start, **ways[best])))
+        ours, forced = (np.concatenate([each[side].seconds for each in rounds]) for side in (0, 1))
+        laps, *others = *rounds[0], *trials.values()
+        difference = float(np.max([difference_between(laps, other) for other in others]))
+        tolerance = task.tolerance(laps.answers)
+        peer = f"forced {best}"
+        return Row(name, average(ours), peer, average(forced), _TARGET, difference, tolerance)
+
+    return run

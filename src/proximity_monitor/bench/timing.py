@@ -81,6 +81,29 @@ def race(
     return [Laps(np.array(seconds[1:]), answers[1:]) for _, seconds, answers in lanes]
 
 
+def both_ways_round(
+    frames: Iterable[Frame], *starts: Callable[[], Callable[[Frame], Any]]
+) -> list[Laps]:
+    """Race new contenders twice, in opposite orders, and give each frame's mean time.
+
+    Whoever goes first is the slower, so the times of one race fall into two clusters, between
+    which their median can lie anywhere.
+    """
+    played: list[Frame] = []
+
+    def noted() -> Iterator[Frame]:
+        for frame in frames:
+            played.append(frame)
+            yield frame
+
+    there = race(noted(), *[start() for start in starts], alternate=True)
+    back = race(played, *[start() for start in reversed(starts)], alternate=True)
+    return [
+        Laps((a.seconds + b.seconds) / 2, a.answers)
+        for a, b in zip(there, reversed(back), strict=True)
+    ]
+
+
 def heat(
     frames: Sequence[Frame], contenders: Iterable[tuple[str, Callable[[Frame], Any]]]
 ) -> dict[str, Laps]:
