@@ -27,7 +27,7 @@ from proximity_monitor.results import (
 _KEPT_PLANS = 16
 
 
-@dataclass
+@dataclass(slots=True)
 class _Body:
     slot: int
     mesh: Mesh
@@ -66,6 +66,8 @@ class Bodies:
 
     def __init__(self) -> None:
         self._bodies: dict[str, _Body] = {}
+        self._names: dict[int, str] = {}
+        """By slot, in the order of `_bodies`."""
         self._free_slots: list[int] = []
         self._solver = Solver()
         self._plans: dict[tuple[Pair, ...], Plan] = {}
@@ -77,9 +79,10 @@ class Bodies:
         return iter(self._bodies)
 
     def _body(self, name: str) -> _Body:
-        if not isinstance(name, str) or name not in self._bodies:
-            raise unknown_name("body", name, self._bodies)
-        return self._bodies[name]
+        try:
+            return self._bodies[name]
+        except (KeyError, TypeError):
+            raise unknown_name("body", name, self._bodies) from None
 
     def kind(self, name: str) -> Kind:
         return self._body(name).geometry.kind
@@ -98,7 +101,7 @@ class Bodies:
             placed = np.eye(4) if pose is None else as_pose(pose)
             geometry = rigid_geometry(mesh) if rigid else Geometry(mesh, rigid=False)
         slot = self._free_slots.pop() if self._free_slots else len(self._bodies)
-        self._bodies[name] = _Body(slot, mesh, geometry, placed)
+        self._bodies[name], self._names[slot] = _Body(slot, mesh, geometry, placed), name
         self._solver.place(slot, geometry, placed)
 
     def update(
@@ -136,7 +139,7 @@ class Bodies:
         slot = self._body(name).slot
         self._free_slots.append(slot)
         self._solver.remove(slot)
-        del self._bodies[name]
+        del self._bodies[name], self._names[slot]
         self._plans.clear()
 
     def set_field(self, name: str, field: DistanceField) -> None:
@@ -187,7 +190,7 @@ class Bodies:
 
 def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
     check_mesh(mesh)
-    kind = mesh.given_kind or old.kind
+    kind = mesh._given_kind or old.given_kind or old.kind
     if old.rigid and mesh.kind is kind:
         return rigid_geometry(mesh)
     return Geometry(mesh, old.rigid, kind)

@@ -112,10 +112,9 @@ class Scene(Bodies):
         Pairs in `ignore` do not count, in either order. A body with none `within` is left out.
         """
         check_options(method, culling, device)
-        names = {body.slot: name for name, body in self._bodies.items()}
         ignored, limit = self._slots(as_pairs(ignore)), as_limit(within)
         found, self._statistics = self._crowd.nearest(
-            names, ignored, limit, method, culling, device
+            self._names, ignored, limit, method, culling, device
         )
         return {near.body_a: near for near in found}
 
@@ -208,7 +207,7 @@ class Scene(Bodies):
         grown = {
             self._body(name).slot: as_length(by, "growth") for name, by in (growth or {}).items()
         }
-        names = {body.slot: name for name, body in self._bodies.items()}
+        names = self._names
         plan = None if pairs is None else self._plan(pairs, ("sweep", culling))
         states = {
             slot: self._states(names[slot], since) for slot in (plan.slots if plan else names)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from support.shapes import MM, cube
+from support.shapes import MM, ball, cube
 
 import proximity_monitor as pm
 from proximity_monitor.bench.crowds import RADIUS, crowd, renumbered
@@ -82,3 +82,21 @@ def test_many_new_meshes_each_reach_their_own_slot(monkeypatch):
         assert gaps == pytest.approx([(20 - side) * MM] * 210)
     scene.add("within", cube(2, 20 * 140))
     assert scene.nearest()["within"].distance == pytest.approx(-6 * MM, abs=1e-5)
+
+
+def test_new_meshes_of_mixed_sizes_outlive_those_that_came_with_them(monkeypatch):
+    """Balls in a row, so many and so large that their sketches are made on several threads."""
+    monkeypatch.setenv("PROXIMITY_MONITOR_THREADS", "3")
+    scene, radii = pm.Scene(), {}
+    balls = [ball(1, splits=splits) for splits in (1, 5, 2)]
+    for step, stride in enumerate((1, 1, 2, 5)):
+        for number in range(0, 30, stride):
+            radii[number], unit = 5 + step, balls[number % 3]
+            mesh = pm.Mesh(unit.vertices * radii[number] + (20 * MM * number, 0, 0), unit.triangles)
+            if step:
+                scene.update(str(number), mesh=mesh)
+            else:
+                scene.add(str(number), mesh)
+        found = scene.distances([(str(number), str(number + 1)) for number in range(29)])
+        gaps = [(20 - radii[number] - radii[number + 1]) * MM for number in range(29)]
+        assert [near.distance for near in found] == pytest.approx(gaps, abs=1e-12)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, int64, kernel
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.plain import is_whole
-from proximity_monitor.geometry.shape import Shape, sketch
+from proximity_monitor.geometry.shape import STATE_SIZE, Shape, sketch
 from proximity_monitor.geometry.vectors import greater, row, store
 from proximity_monitor.results import Floats, Indices, Status
 
@@ -96,7 +96,8 @@ def still_holds(pairs: Pairs, pair: int, bodies: Bodies, limit: float) -> bool:
 @kernel
 def no_shapes() -> Shapes:
     shapes = List()
-    shapes.append(sketch(np.zeros((1, 3)), np.zeros((1, 3), np.uint32)))
+    point, face = np.zeros((1, 3)), np.zeros((1, 3), np.uint32)
+    shapes.append(sketch(point, face, np.zeros(1, np.uint32), np.zeros(STATE_SIZE)))
     return shapes
 
 
@@ -113,14 +114,22 @@ def put_sketches(shapes: Shapes, listed: Ints, vertices: Floats, triangles: Indi
     """Put a `sketch` of each mesh in its slot, if its surface is all that analysis would leave.
 
     A row of `listed` has the slot, the counts of vertices and of triangles, and 1 if holes would be
-    capped. The meshes' arrays are joined in that order. Returns the slots that got no sketch.
+    capped. The meshes' arrays are joined in that order, and the sketches keep them. Returns the
+    slots that got no sketch.
     """
+    longest = 0
+    for mesh in range(len(listed)):
+        longest = max(longest, listed[mesh, 1], listed[mesh, 2])
+    numbers, states = np.empty(longest, np.uint32), np.zeros((len(listed), STATE_SIZE))
+    for number in range(longest):
+        numbers[number] = number
     refused, count, first_vertex, first_triangle = np.empty(len(listed), np.int64), 0, 0, 0
     for mesh in range(len(listed)):
         slot, vertex_count, triangle_count = row(listed, mesh)
         own = triangles[first_triangle : first_triangle + triangle_count]
         if is_whole(own, vertex_count, listed[mesh, 3] != 0):
-            put(shapes, slot, sketch(vertices[first_vertex : first_vertex + vertex_count], own))
+            points = vertices[first_vertex : first_vertex + vertex_count]
+            put(shapes, slot, sketch(points, own, numbers, states[mesh]))
         else:
             refused[count], count = slot, count + 1
         first_vertex, first_triangle = first_vertex + vertex_count, first_triangle + triangle_count

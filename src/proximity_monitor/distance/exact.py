@@ -26,6 +26,7 @@ from proximity_monitor.distance.batch import (
     limit_of,
     still_holds,
 )
+from proximity_monitor.distance.borrowing import borrowed
 from proximity_monitor.distance.choice import (
     AUTO,
     cost_of_depth,
@@ -275,10 +276,10 @@ def solve(
         elif mirror >= 0 and still_holds(pairs, mirror, bodies, limit):
             _copy_mirrored(pairs, mirror, pair)
             scratch.counts[REUSED] += 1
-        elif not _solve_pair(
-            shapes[slot_a], shapes[slot_b], bodies, pairs, query, pair, place == resume, scratch
-        ):
-            return place
+        else:
+            a, b = borrowed(shapes, slot_a), borrowed(shapes, slot_b)
+            if not _solve_pair(a, b, bodies, pairs, query, pair, place == resume, scratch):
+                return place
         if pairs.labels[pair, STATUS] != BEYOND:
             query.nearest[seeker] = min(query.nearest[seeker], pairs.values[pair, DISTANCE])
     return -1

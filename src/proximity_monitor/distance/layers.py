@@ -12,18 +12,29 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.distance.gjk import HullBounds, height_of
 from proximity_monitor.distance.hashing import Faces, by_cells, corner_depths, layer_of
-from proximity_monitor.distance.search import BOX_TESTS, Witness, nearer_of, past_limit
+from proximity_monitor.distance.search import (
+    BOX_TESTS,
+    Witness,
+    nearer_of,
+    past_limit,
+    worth_finding,
+)
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.triangles import moved, triangle_at
+from proximity_monitor.geometry.triangles import heights, moved, triangle_at
 from proximity_monitor.geometry.vectors import (
     UNTURNED,
     ZERO,
     Transform,
     Vec,
     axes_around,
+    greater,
     least,
+    lesser,
     most,
+    row,
     scale,
+    sub,
+    unit,
     unrotate,
 )
 from proximity_monitor.results import Floats, Indices
@@ -82,6 +93,17 @@ def _depth(hulls: HullBounds, best: Witness, rounding: float) -> float:
 
 
 @inner
+def _fill_bottoms(b: Faces, near: Indices, origin: Vec, direction: Vec, bottoms: Floats) -> float:
+    """The height of each triangle's lowest corner. Returns the least."""
+    lowest = math.inf
+    for place in range(len(near)):
+        triangle = triangle_at(b.vertices, b.triangles, near[place])
+        bottoms[place] = least(heights(triangle, origin, direction))
+        lowest = lesser(lowest, bottoms[place])
+    return lowest
+
+
+@inner
 def _try_each(
     a: Faces,
     b: Faces,
@@ -91,20 +113,36 @@ def _try_each(
     hulls: HullBounds,
     best: Witness,
     rounding: float,
+    bottoms: Floats,
     counts: Ints,
 ) -> Witness:
+    """Heights along the line of the best points rule out most pairs, with one comparison each.
+
+    `bottoms` is room for those of b's triangles.
+    """
     (near_a, depths_a), (near_b, depths_b) = of_a, of_b
+    origin, direction = row(b.vertices, hulls.tip_b), hulls.direction
+    measured_at, lowest = math.nan, -math.inf
     for index_a in near_a:
+        if best.distance != measured_at:
+            if best.triangle_a >= 0:
+                origin, direction = best.point_b, unit(sub(best.point_b, best.point_a))
+            measured_at = best.distance
+            lowest = _fill_bottoms(b, near_b, origin, direction, bottoms)
         on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, index_a))
-        below_a = least(corner_depths(a, depths_a, index_a))
-        for index_b in near_b:
-            below_b = least(corner_depths(b, depths_b, index_b))
-            if below_a + below_b <= _depth(hulls, best, rounding):
-                on_b = triangle_at(b.vertices, b.triangles, index_b)
-                best = nearer_of(best, on_a, on_b, index_a, index_b, counts)
+        clear = most(heights(on_a, origin, direction)) + greater(worth_finding(best), 0.0)
+        if lowest > clear:
+            continue
+        room = _depth(hulls, best, rounding) - least(corner_depths(a, depths_a, index_a))
+        for place in range(len(near_b)):
+            index_b = near_b[place]
+            if (bottoms[place] > clear) | (least(corner_depths(b, depths_b, index_b)) > room):
+                continue
+            counts[BOX_TESTS] += 1
+            on_b = triangle_at(b.vertices, b.triangles, index_b)
+            best = nearer_of(best, on_a, on_b, index_a, index_b, counts)
         if is_settled(hulls, best, rounding):
             break
-    counts[BOX_TESTS] += len(near_a) * len(near_b)
     return best
 
 
@@ -146,7 +184,8 @@ def search_slab(
         )
     else:
         of_a, of_b = (near_a, depths_a), (near_b, depths_b)
-        best = _try_each(a, b, a_to_b, of_a, of_b, hulls, best, rounding, counts)
+        bottoms = np.empty(len(near_b))
+        best = _try_each(a, b, a_to_b, of_a, of_b, hulls, best, rounding, bottoms, counts)
     if finished and best.triangle_a < 0:
         return past_limit(best.distance, hulls.lower - rounding), True
     return best, finished

@@ -95,16 +95,21 @@ def nearer_of(
     return _nearer_in_doubt(best, a, b, int64(index_a), int64(index_b), counts)
 
 
+@inline
+def worth_finding(best: Witness) -> float:
+    """The distance that a pair must beat: many triangles meet at the best points, and tie."""
+    if best.triangle_a < 0:
+        return best.distance
+    return best.distance - ROUNDING / 2 * (most(absolute(best.point_b)) + best.distance)
+
+
 @inner
 def _nearer_in_doubt(
     best: Witness, a: Triangle, b: Triangle, index_a: int, index_b: int, counts: Ints
 ) -> Witness:
-    limit = best.distance
-    if best.triangle_a >= 0:
-        # Many triangles meet at the best points, and tie with them to within rounding.
-        limit -= ROUNDING / 2 * (most(absolute(best.point_b)) + limit)
-        if separated(a, b, sub(best.point_b, best.point_a), limit):
-            return best
+    limit = worth_finding(best)
+    if best.triangle_a >= 0 and separated(a, b, sub(best.point_b, best.point_a), limit):
+        return best
     on_b = closest_on_triangle(centroid(a), b)
     on_a = closest_on_triangle(on_b, a)
     if separated(a, b, sub(on_b, on_a), limit):

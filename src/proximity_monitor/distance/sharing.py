@@ -21,6 +21,7 @@ from proximity_monitor.distance.batch import (
     limit_of,
     still_holds,
 )
+from proximity_monitor.distance.borrowing import borrowed
 from proximity_monitor.distance.choice import hashes_first
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import fit_boxes
@@ -59,7 +60,8 @@ def share_out(shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query) -> tup
     for pair in query.order:
         if shared[pair]:
             if pairs.costs[pair, TREES]:
-                a, b = shapes[pairs.bodies[pair, 0]], shapes[pairs.bodies[pair, 1]]
+                a = borrowed(shapes, pairs.bodies[pair, 0])
+                b = borrowed(shapes, pairs.bodies[pair, 1])
                 if not hashes_first(a, b, bodies, pairs, query, pair):
                     fit_boxes(a)
                     fit_boxes(b)

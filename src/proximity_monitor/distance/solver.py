@@ -4,16 +4,17 @@ import itertools
 import math
 import time
 from collections.abc import Iterable, Sequence
-from typing import cast
 
 import numpy as np
 
-from proximity_monitor.compute.threads import run_parts, run_spans
+from proximity_monitor.compute.threads import run_parts
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.culled import Neighbours, search_culled
+from proximity_monitor.distance.direct import direct
 from proximity_monitor.distance.exact import solve
 from proximity_monitor.distance.search import Scratch, new_scratch
 from proximity_monitor.distance.sharing import PART_WORK, share_out
+from proximity_monitor.distance.sketches import CAPPED, list_sketches
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry, Shape
@@ -21,10 +22,8 @@ from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statisti
 
 _STATUSES = tuple(Status)
 _VERSIONS = itertools.count(1)
-_CAPPED = {None: 1, Kind.SOLID: 1, Kind.SHEET: 0}
-"""The kinds that a sketch can stand for, and whether analysis would cap their holes."""
-_SKETCHES_PER_SPAN = 50
 _VACANT = Geometry(Mesh([[0, 0, 0]], [[0, 0, 0]]), rigid=False, kind=Kind.SHEET)
+_solve, _share_out = direct(solve), direct(share_out)
 
 
 class Plan:
@@ -32,6 +31,7 @@ class Plan:
 
     def __init__(self, slots: Sequence[tuple[int, int]], names: Sequence[tuple[str, str]]) -> None:
         self.names = names
+        self._names_a, self._names_b = [a for a, _ in names], [b for _, b in names]
         self.pairs = batch.new_pairs(
             np.array([(a, b, b) for a, b in slots], np.int64).reshape(-1, 3)
         )
@@ -39,6 +39,7 @@ class Plan:
         self._floors, self._mirrors = np.full(len(slots), -math.inf), np.full(len(slots), -1)
         self._partners = np.bincount(self.pairs.bodies[:, :2].ravel(), minlength=1)
         self._no_nearest = np.full(len(self._partners), -math.inf)
+        self._as_listed = np.arange(len(slots))
 
     def suggest(self, pair: int, triangle_b: int) -> None:
         """Start the next search of `pair` from this triangle of body b. Any guess is safe."""
@@ -48,11 +49,12 @@ class Plan:
     def query(self, within: Floats, method: str, always_nearest: bool) -> batch.Query:
         """`within` has one limit for each pair."""
         nearest = -self._no_nearest if always_nearest else self._no_nearest
-        # Those that were nearest go first, so that they set a tight limit for the rest.
-        order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
+        order = self._as_listed
+        if len(order) > 1:  # Those that were nearest go first, and set a tight limit for the rest.
+            order = self.pairs.values[:, batch.DISTANCE].argsort(kind="stable")
         return batch.Query(
             order,
-            within,
+            np.ascontiguousarray(within, np.float64),
             nearest,
             self._floors,
             self._mirrors,
@@ -67,8 +69,11 @@ class Plan:
         rows, values, labels = batch.report(
             pairs.bodies, pairs.values, pairs.labels, query.within, query.nearest, drop_beyond
         )
-        names = [self.names[row] for row in rows.tolist()] if drop_beyond else self.names
-        return rows, proximities(names, values, labels)
+        names_a, names_b = self._names_a, self._names_b
+        if drop_beyond:
+            kept = rows.tolist()
+            names_a, names_b = [names_a[row] for row in kept], [names_b[row] for row in kept]
+        return rows, proximities(names_a, names_b, values, labels)
 
 
 class Solver:
@@ -97,7 +102,7 @@ class Solver:
         if self._placed:
             new = {}
             for slot, geometry in self._placed.items():
-                if geometry.unanalysed is None or geometry.given_kind not in _CAPPED:
+                if geometry.unanalysed is None or geometry.given_kind not in CAPPED:
                     self._list(slot, geometry.shape)
                 elif self._listed.get(slot) is not geometry:
                     new[slot] = geometry
@@ -109,15 +114,18 @@ class Solver:
     def place(self, slot: int, geometry: Geometry, pose: Floats | None) -> None:
         """Put a body in `slot`, or note that the one there has changed. No pose keeps the last."""
         bodies = self.bodies
-        if slot >= len(bodies.versions):
-            grown = (np.resize(array, (2 * slot + 2, *array.shape[1:])) for array in bodies)
-            bodies = self.bodies = batch.Bodies._make(grown)
+        if self._geometries.get(slot) is not geometry:
+            if slot >= len(bodies.versions):
+                grown = (np.resize(array, (2 * slot + 2, *array.shape[1:])) for array in bodies)
+                bodies = self.bodies = batch.Bodies._make(grown)
+            self._geometries[slot] = self._placed[slot] = geometry
+            bodies.fresh[slot] = not geometry.queried
+            self._fresh.add(slot)
+        elif geometry.unanalysed is None and self._listed.get(slot) is not geometry._shape:
+            self._placed[slot] = geometry
         if pose is not None:
             bodies.poses[slot] = pose
-        bodies.versions[slot], self._placed[slot] = next(_VERSIONS), geometry
-        if self._geometries.get(slot) is not geometry:
-            self._geometries[slot], bodies.fresh[slot] = geometry, not geometry.queried
-            self._fresh.add(slot)
+        bodies.versions[slot] = next(_VERSIONS)
 
     def remove(self, slot: int) -> None:
         del self._geometries[slot]
@@ -127,34 +135,8 @@ class Solver:
 
     def _sketch(self, geometries: dict[int, Geometry]) -> None:
         """List geometries that are not analysed, and analyse only those that need it."""
-        slots = list(geometries)
-
-        def sketch_span(begin: int, end: int) -> list[int]:
-            listed: list[int] = []
-            points, faces = [], []
-            for slot in slots[begin:end]:
-                geometry = geometries[slot]
-                mesh = cast(Mesh, geometry.unanalysed)
-                listed += (
-                    slot,
-                    len(mesh._vertices),
-                    geometry.own_triangles,
-                    _CAPPED[geometry.given_kind],
-                )
-                points.append(mesh._vertex_bytes)
-                faces.append(mesh._triangle_bytes)
-            refused: list[int] = batch.put_sketches(
-                self._shapes,
-                np.array(listed, np.int64).reshape(-1, 4),
-                np.frombuffer(b"".join(points), np.float64).reshape(-1, 3),
-                np.frombuffer(b"".join(faces), np.uint32).reshape(-1, 3),
-            ).tolist()
-            return refused
-
-        # Threads may fill different slots at once, but not make the list grow.
-        length = max(max(slots) + 1, self._length)
-        least = _SKETCHES_PER_SPAN if length == self._length else len(slots)
-        for slot in itertools.chain.from_iterable(run_spans(sketch_span, len(slots), least)):
+        length = max(max(geometries) + 1, self._length)
+        for slot in list_sketches(self._shapes, geometries, grows=length > self._length):
             self._list(slot, geometries.pop(slot).shape)
         self._listed.update(geometries)
         self._length = length
@@ -194,7 +176,7 @@ class Solver:
             )
         elif self._first or (count > 1 and pairs.costs[:, batch.WORK].sum() >= 2 * PART_WORK):
             query, self._first = query._replace(order=self._solve_shared(pairs, query)), False
-        while (place := solve(shapes, bodies, pairs, query, place, scratch)) >= 0:
+        while (place := _solve(shapes, bodies, pairs, query, place, scratch)) >= 0:
             built += sum(map(self.plant, pairs.bodies[query.order[place], :2].tolist()))
         if self._fresh:
             queried = self._fresh.intersection(slots)
@@ -208,7 +190,7 @@ class Solver:
 
     def _solve_shared(self, pairs: batch.Pairs, query: batch.Query) -> Ints:
         """Solve on all cores what is worth sharing, and return the other pairs, in order."""
-        order, starts = share_out(self._shapes, self.bodies, pairs, query)
+        order, starts = _share_out(self._shapes, self.bodies, pairs, query)
         if len(starts) == 1:
             return order
         edges, spare = starts.tolist(), self._spare_scratch
@@ -225,7 +207,7 @@ class Solver:
                 scratch = new_scratch()
             scratch.counts.fill(0)
             passed = []
-            while (place := solve(self._shapes, self.bodies, pairs, own, -1, scratch)) >= 0:
+            while (place := _solve(self._shapes, self.bodies, pairs, own, -1, scratch)) >= 0:
                 passed.append(own.order[place])
                 own = own._replace(order=own.order[place + 1 :])
             counts = scratch.counts.copy()
@@ -240,20 +222,12 @@ class Solver:
         return np.concatenate([np.array(unsolved, np.int64), order[edges[-1] :]])
 
 
-def proximities(names: Sequence[tuple[str, str]], values: Floats, labels: Ints) -> list[Proximity]:
+def proximities(
+    names_a: Iterable[str], names_b: Iterable[str], values: Floats, labels: Ints
+) -> list[Proximity]:
     """Column by column, which spares a Python loop. The vectors are views of `values`."""
-    if not names:
-        return []
     distances, errors = values[:, : batch.POINT_A].T.tolist()
     triangles_a, triangles_b, statuses = labels.T.tolist()
     vectors = iter(values[:, batch.POINT_A :].reshape(-1, 3))
-    columns = (
-        distances,
-        vectors,
-        vectors,
-        vectors,
-        triangles_a,
-        triangles_b,
-        *zip(*names, strict=True),
-    )
+    columns = distances, vectors, vectors, vectors, triangles_a, triangles_b, names_a, names_b
     return list(map(Proximity, *columns, map(_STATUSES.__getitem__, statuses), errors))

@@ -39,17 +39,23 @@ class Mesh:
         self._vertex_bytes: bytes = points.tobytes()
         self._triangle_bytes: bytes = faces.tobytes()
         """Nothing can write to bytes, and those of many meshes are quick to join."""
-        self._vertices: Floats = np.ndarray(points.shape, points.dtype, self._vertex_bytes)
-        self._triangles: Indices = np.ndarray(faces.shape, faces.dtype, self._triangle_bytes)
+        self._vertex_count, self._triangle_count = len(points), len(faces)
+        self._vertices: Floats | None = None
+        self._triangles: Indices | None = None
+        """Views of the bytes. A mesh that lasts for one query may never be asked for them."""
 
     @property
     def vertices(self) -> Floats:
         """Shape (n, 3). Vertices that no triangle uses are kept, and ignored by queries."""
+        if self._vertices is None:
+            self._vertices = np.ndarray((self._vertex_count, 3), np.float64, self._vertex_bytes)
         return self._vertices
 
     @property
     def triangles(self) -> Indices:
         """Shape (m, 3): rows of `vertices`."""
+        if self._triangles is None:
+            self._triangles = np.ndarray((self._triangle_count, 3), np.uint32, self._triangle_bytes)
         return self._triangles
 
     @property
@@ -67,15 +73,15 @@ class Mesh:
         # Imported here so that reading and publishing meshes does not load numba.
         from proximity_monitor.geometry.topology import analyse
 
-        return analyse(self._vertices.copy(), self._triangles.copy(), self._given_kind)
+        return analyse(self.vertices.copy(), self.triangles.copy(), self._given_kind)
 
     def __reduce__(self) -> tuple[type["Mesh"], tuple[Floats, Indices, Kind | None]]:
         """Copies and pickles are made by the constructor, so that they are read-only too."""
-        return Mesh, (self._vertices, self._triangles, self._given_kind)
+        return Mesh, (self.vertices, self.triangles, self._given_kind)
 
     def __repr__(self) -> str:
         return (
-            f"Mesh({len(self._vertices)} vertices, {len(self._triangles)} triangles, "
+            f"Mesh({self._vertex_count} vertices, {self._triangle_count} triangles, "
             f"kind={self._given_kind})"
         )
 

@@ -39,7 +39,7 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Floats, Indices, Kind
 
-SIZE, REACH, CRACK, GIRTH, UNFITTED, EXITS, RAY, LOW, HIGH, _STATE_SIZE = *range(7), 9, 12, 15
+SIZE, REACH, CRACK, GIRTH, UNFITTED, EXITS, RAY, LOW, HIGH, STATE_SIZE = *range(7), 9, 12, 15
 """Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; see `Topology`;
 what `refit` last gave, per size; 1 if the vertices moved since the boxes were fitted; see
 `Topology`; and, in three entries each, the inside test's ray and the corners of the bounds."""
@@ -155,7 +155,10 @@ def _measure(vertices: Floats, used: Indices, state: Floats) -> None:
 
 @kernel
 def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state: Floats) -> int:
-    """Check, compare and copy in one call, since a crowd makes hundreds of these in a cycle."""
+    """Check, compare and copy in one call, since a crowd makes hundreds of these in a cycle.
+
+    `used` is empty if all vertices are.
+    """
     low, high, finite = extent_of_all(points)
     if not (finite and most(highest(absolute(low), absolute(high))) <= MAX_COORDINATE):
         return _REFUSED
@@ -166,7 +169,7 @@ def _take(points: Floats, vertices: Floats, used: Indices, twins: Indices, state
         return _SAME
     for index in range(len(given)):
         held[index] = given[index]
-    if len(used) < len(vertices):
+    if len(used):
         low, high = extent_of(vertices, used, int64(0), len(used))
     _note_extent(low, high, state)
     state[UNFITTED] = 1.0
@@ -200,18 +203,18 @@ def moved_to(shape: Shape, vertices: Floats) -> Shape:
 
 
 @kernel
-def sketch(vertices: Floats, triangles: Indices) -> Shape:
-    """A shape that is good for surface searches only, and that has no `seeds`, to say so."""
-    numbers, state = np.empty(max(len(triangles), len(vertices)), np.uint32), np.zeros(_STATE_SIZE)
-    for index in range(len(numbers)):
-        numbers[index] = index
+def sketch(vertices: Floats, triangles: Indices, numbers: Indices, state: Floats) -> Shape:
+    """A shape that is good for surface searches only, and that has no `seeds`, to say so.
+
+    It keeps the arrays. `numbers` counts from 0 through the longer of the mesh's; `state` is zero.
+    """
     owners, used = numbers[: len(triangles)], numbers[: len(vertices)]
-    none, own = numbers[:0], triangles.copy()
-    points, weights, rim = vertices.copy(), np.empty(0, np.int64), own[:0]
-    _measure(points, used, state)
-    tree = Tree(rim, points[:0], points[:0], none, none, np.empty((0, 3), np.uint8))
+    none, rim, weights = numbers[:0], triangles[:0], state[:0].view(np.int64)
+    _measure(vertices, used, state)
+    tree = Tree(rim, vertices[:0], vertices[:0], none, none, rim.view(np.uint8)[:0])
+    rule, count = int64(ENCLOSED), len(triangles)
     return Shape(
-        points, own, owners, own, weights, used, none, rim, int64(ENCLOSED), len(own), state, tree
+        vertices, triangles, owners, triangles, weights, used, none, rim, rule, count, state, tree
     )
 
 
@@ -229,8 +232,8 @@ class Geometry:
         self.queried = False
         """Whether this connectivity has been queried before, and so may deserve a tree."""
         self.unanalysed: Mesh | None = mesh
-        self.given_kind = kind or mesh.given_kind
-        self.own_triangles = len(mesh.triangles)
+        self.given_kind = kind or mesh._given_kind
+        self.own_triangles = mesh._triangle_count
         """Those of the shape that are not caps."""
         self._first_girth = 0.0
         if rigid:  # These are shared through `_RIGID`, whose values must not hold their keys.
@@ -266,7 +269,7 @@ class Geometry:
 
     def _adopt(self, vertices: Floats, topology: Topology) -> None:
         self._topology = topology
-        state = np.zeros(_STATE_SIZE)
+        state = np.zeros(STATE_SIZE)
         state[CRACK], state[EXITS], state[RAY:LOW] = topology.crack, topology.exits, OBLIQUE
         _measure(vertices, topology.used, state)
         self._shape = Shape(
@@ -283,6 +286,11 @@ class Geometry:
             state,
             NO_TREE,
         )
+        used = topology.used if len(topology.used) < len(vertices) else NO_TREE.order
+        self._held = vertices, used, topology.twins, state
+        """What `_take` needs. A crowd's shapes are too many to stay in the processor's cache."""
+        self._needs_upkeep = topology.rule == SHADOWED
+        """Whether it has a front or a tree, which must follow the vertices."""
         if topology.rule == SHADOWED:
             self._face_front()
 
@@ -293,14 +301,15 @@ class Geometry:
 
     def move(self, vertices: ArrayLike) -> bool:
         """Take new vertices, and say whether they differ. Bad ones change nothing."""
-        shape, topology = self.shape, self._topology
-        points = as_rows(vertices, "vertices")
-        if len(points) != len(shape.vertices):
+        if self.unanalysed is not None:
+            self._analyse(self.unanalysed)
+        points, (held, used, twins, state) = as_rows(vertices, "vertices"), self._held
+        if len(points) != len(held):
             raise ProximityError(
                 f"wrong vertex count: got {len(points)}, but its mesh has "
-                f"{len(shape.vertices)}; send a new mesh when connectivity changes"
+                f"{len(held)}; send a new mesh when connectivity changes"
             )
-        outcome = _take(points, shape.vertices, shape.used, topology.twins, shape.state)
+        outcome = _take(points, held, used, twins, state)
         if outcome == _REFUSED:
             raise bad_points(points, "vertices")
         if outcome == _SAME:
@@ -308,14 +317,18 @@ class Geometry:
         self.revision += 1
         if outcome == _TORN:
             # Vertices that were one have parted, so the holes are no longer the same.
-            own = topology.triangles[: self.own_triangles]
-            self._adopt(shape.vertices, analyse(shape.vertices, own, self.kind))
-            return True
+            own = self._topology.triangles[: self.own_triangles]
+            self._adopt(held, analyse(held, own, self.kind))
+        elif self._needs_upkeep:
+            self._keep_up()
+        return True
+
+    def _keep_up(self) -> None:
+        shape = self._shape
         if shape.rule == SHADOWED:
             self._face_front()
         if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
             self._shape = shape._replace(tree=NO_TREE)
-        return True
 
     def with_tree(self) -> Shape:
         """The shape, after building its tree if it has none."""
@@ -326,7 +339,7 @@ class Geometry:
             if not self.rigid and shape.state[SIZE]:
                 self._first_girth = refit(tree, shape.vertices) / shape.state[SIZE]
                 shape.state[GIRTH] = self._first_girth
-            self._shape = shape._replace(tree=tree)
+            self._shape, self._needs_upkeep = shape._replace(tree=tree), True
         return self.shape
 
 

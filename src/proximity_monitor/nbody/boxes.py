@@ -10,6 +10,7 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.distance.batch import Shapes
+from proximity_monitor.distance.borrowing import borrowed
 from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import REACH, bounds_of, is_unbounded
@@ -91,7 +92,7 @@ def _body_tree(shapes: Shapes, poses: Floats, slots: Ints, pads: Floats) -> _Bod
     boxes, centres = np.empty((len(slots), 6)), np.empty((len(slots), 3))
     probes = np.empty((len(slots) * _PROBES, 3))
     for body in range(len(slots)):
-        shape, pose = shapes[slots[body]], transform_of(poses[slots[body]])
+        shape, pose = borrowed(shapes, slots[body]), transform_of(poses[slots[body]])
         box, (x, y, z) = bounds_of(shape), pose[0]
         pad = pads[body] + 4.0 * (
             ROUNDING * (shape.state[REACH] + norm(pose[1])) + SLIVER_ERROR * norm(box.half)

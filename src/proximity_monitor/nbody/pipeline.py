@@ -9,6 +9,7 @@ import numpy as np
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.culled import END_B, START_A
+from proximity_monitor.distance.direct import direct
 from proximity_monitor.distance.solver import Plan, Solver, proximities
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.shape import Geometry
@@ -23,6 +24,7 @@ from proximity_monitor.results import METHODS, Proximity, SelfProximity, Statist
 
 _PARTNERS = 2
 """About how many of a body's neighbours its box does not rule out."""
+_candidates, _recall, _winners = direct(candidates), direct(recall), direct(winners)
 
 
 def solve_pairs(
@@ -59,9 +61,9 @@ class Crowd:
         if not possible:
             return [], Statistics()
         slots, poses = np.fromiter(names, np.int64, len(names)), solver.bodies.poses
-        bodies, floors = candidates(shapes, poses, slots, keys, within)
+        bodies, floors = _candidates(shapes, poses, slots, keys, within)
         pairs, count, nearest = batch.new_pairs(bodies), len(bodies), np.full(len(poses), within)
-        order, mirrors = recall(
+        order, mirrors = _recall(
             self._last if self._options == (method, culling) else pairs, pairs, len(poses)
         )
         self._last, self._options = pairs, (method, culling)
@@ -77,9 +79,11 @@ class Crowd:
             statistics = solver.solve(pairs, query, names)
         statistics.by_boxes += possible - count
         statistics.pairs, statistics.box_seconds = possible, box_seconds
-        rows = winners(pairs, nearest)
-        named = [(names[a], names[b]) for a, b, _ in bodies.take(rows, 0).tolist()]
-        found = proximities(named, pairs.values.take(rows, 0), pairs.labels.take(rows, 0))
+        rows = _winners(pairs, nearest)
+        names_a, names_b, _ = (map(names.__getitem__, s) for s in bodies.take(rows, 0).T.tolist())
+        found = proximities(
+            names_a, names_b, pairs.values.take(rows, 0), pairs.labels.take(rows, 0)
+        )
         return found, statistics
 
 
