@@ -2,7 +2,20 @@
 
 import numpy as np
 import pytest
-from support.shapes import MM, ball, box, cube, inverted, joined, moved, pose, sheet, soup, tube
+from support.shapes import (
+    MM,
+    ball,
+    box,
+    cube,
+    inverted,
+    joined,
+    moved,
+    pose,
+    random_pose,
+    sheet,
+    soup,
+    tube,
+)
 
 import proximity_monitor as pm
 
@@ -182,3 +195,16 @@ def test_a_cap_that_another_part_may_bury_is_no_way_out(distance):
     assert distance(box((30, 2, 2), (24, 4, 0)), parts).distance == pytest.approx(
         -7 * MM, abs=DEPTH
     )
+
+
+def test_the_depth_behind_the_rim_of_a_wavy_scan_is_found():
+    flat = sheet(40, cells=6)
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        waves = np.outer(0.003 * np.sin(flat.vertices @ rng.normal(size=3) * 150), [0, 0, 1])
+        scan = pm.Mesh(flat.vertices + waves, flat.triangles, "one_sided")
+        near = pm.distance(moved(box((60, 20, 20)), random_pose(rng, 10)), scan)
+        assert near.status is pm.Status.EXACT
+        assert np.linalg.norm(near.point_a - near.point_b) == pytest.approx(
+            abs(near.distance), abs=1e-5
+        )

@@ -151,3 +151,16 @@ def test_a_separation_never_buries_the_body(host):
             assert pm.distance(after, host).distance >= 0
             checked += 1
     assert checked > 15
+
+
+@pytest.mark.parametrize("crossing", [False, True])
+def test_one_vertex_under_the_rim_of_a_scan_is_a_region(crossing):
+    tool = ball(10, (-9.999, 0, -30), splits=4)
+    scene = pm.Scene()
+    scene.add("scan", sheet(100, (50, 0, 0), "one_sided"))
+    scene.add("tool", joined(tool, ball(10, (50, 0, 0))) if crossing else tool, rigid=True)
+    for pair in (("tool", "scan"), ("scan", "tool")):
+        deepest, *others = scene.penetrations(*pair)
+        assert len(others) == crossing and deepest.status is pm.Status.EXACT
+        assert len(deepest.triangles_a) and len(deepest.triangles_b)
+        assert 30 * MM <= np.linalg.norm(deepest.separation) < 32 * MM

@@ -143,7 +143,9 @@ def open_node(
         opening = to_openings(host, box.centre, stack)
         if opening > radius:
             ball, inside = _ball_at(host, search.gap, box.centre, min(clear, opening), ball, stack)
-            buried, bound = inside and radius < clear, bound if inside else radius - clear
+            # Behind a one-sided surface, the material also ends where no triangle is.
+            buried = inside and radius < clear and host.rule != SHADOWED
+            bound = bound if inside else radius - clear
     if bound <= 0.0:
         return size
 
@@ -237,7 +239,7 @@ def refine_piece(
                 cutter = find_cutter(piece, host, slack, stack)
             if cutter < 0 and not inside:
                 return best, size
-            buried = cutter < 0 and min(clear, opening) > slack
+            buried = cutter < 0 and min(clear, opening) > slack and host.rule != SHADOWED
         if inside and clear > best.distance:
             best = Witness(clear, centre, nearest, region.triangle, near)
 

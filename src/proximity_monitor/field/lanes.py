@@ -13,6 +13,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from proximity_monitor.compute.instructions import instruction, vector_type
 from proximity_monitor.compute.jit import inline
 from proximity_monitor.field.grid import Floats32
 
@@ -23,23 +24,13 @@ Mask = Any
 """What comparing lanes gives: an integer with a bit for each."""
 
 _numba: Any = extending
+_cgutils: Any = cgutils
 _VECTOR, _BITS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(1), LANES)
 _INT32 = ir.IntType(LANES)
 _FUSED = ("contract",)
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        cast(Any, super()).__init__(name="Lanes")
-
-
-@_numba.register_model(_LanesType)
-class _LanesModel(_numba.models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, models: Any, lanes_type: _LanesType) -> None:
-        super().__init__(models, lanes_type, _VECTOR)
-
-
-_TYPE = _LanesType()
+_TYPE, _TABLE = vector_type("float32", LANES), types.float32[:, ::1]
 
 
 def _as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -91,14 +82,11 @@ _define_operator(lanes_greater, _TYPE, _choose(">"))
 
 
 def _unary(name: str) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, declare = (
-            ir.FunctionType(_VECTOR, [_VECTOR]),
-            cast(Any, cgutils).get_or_insert_function,
-        )
-        return builder.call(declare(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values)
+    def emit(builder: Any, lanes: Any) -> Any:
+        kind, declare = ir.FunctionType(_VECTOR, [_VECTOR]), _cgutils.get_or_insert_function
+        return builder.call(declare(builder.module, kind, f"llvm.{name}.v{LANES}f32"), [lanes])
 
-    return _numba.intrinsic(lambda context, lanes: (_TYPE(_TYPE), generate))
+    return instruction(_TYPE, _TYPE)(emit)
 
 
 def _where(context: Any, mask: Any, a: Any, b: Any) -> Any:
@@ -110,23 +98,19 @@ def _where(context: Any, mask: Any, a: Any, b: Any) -> Any:
     return _TYPE(types.uint32, a, b), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
+def _address(builder: Any, data: Any, start: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
 
 
-def _load(context: Any, array: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+@instruction(_TYPE, _TABLE, types.int64)
+def lanes_from(builder: Any, data: Any, start: Any) -> Any:
+    """Entries of a contiguous table, from a flat index on."""
+    return builder.load(_address(builder, data, start), align=4)
 
-    return _TYPE(types.float32[:, ::1], types.int64), generate
 
-
-def _store(context: Any, array: Any, start: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
-
-    return types.void(types.float32[:, ::1], types.int64, _TYPE), generate
+@instruction(types.void, _TABLE, types.int64, _TYPE)
+def _put_from(builder: Any, data: Any, start: Any, lanes: Any) -> None:
+    builder.store(lanes, _address(builder, data, start), align=4)
 
 
 lanes_root, lanes_size = _unary("sqrt"), _unary("fabs")
@@ -134,9 +118,6 @@ first_lane = cast(Callable[[Mask], int], trailing_zeros)
 """Of those that are set."""
 where: Callable[[Mask, Lanes, Lanes], Lanes] = _numba.intrinsic(_where)
 """The first where the mask is set, and the second elsewhere."""
-lanes_from: Callable[[Floats32, int], Lanes] = _numba.intrinsic(_load)
-"""Entries of a contiguous table, from a flat index on."""
-_put_from: Callable[[Floats32, int, Lanes], None] = _numba.intrinsic(_store)
 
 
 @inline
