@@ -281,7 +281,9 @@ class Scene(Bodies):
         """
         forces = Forces(self._body, twists, velocities, depths, self._trails)
         found = self._near(pairs, laws, within, method, 0.0, always_nearest, drop_beyond)
-        return [forces.wrench(closest, law) for closest, law in found]
+        wrenches = [forces.wrench(closest, law) for closest, law in found]
+        self._trails = forces.trails
+        return wrenches
 
     def _prepare_contacts(
         self,
@@ -301,7 +303,9 @@ class Scene(Bodies):
         reach = as_length(reach, "reach")
         forces = Forces(self._body, twists, velocities, depths, self._trails)
         found = self._near(pairs, laws, within, method, reach, always_nearest, drop_beyond)
-        return [forces.prepare(closest, law, reach) for closest, law in found]
+        prepared = [forces.prepare(closest, law, reach) for closest, law in found]
+        self._trails = forces.trails
+        return prepared
 
     def _near(
         self,

@@ -62,6 +62,15 @@ def test_the_way_in_is_forgotten(ending):
     assert feel.pushes([26]) == pytest.approx(-6, rel=0.01)
 
 
+@pytest.mark.parametrize("query", ["wrenches", "_prepare_contacts"])
+def test_a_refused_query_leaves_the_way_in_as_it_was(query):
+    feel = Followed(field_of("needle"), SLAB)
+    feel.pushes([5, 12, 19])
+    with pytest.raises(pm.ProximityError, match="nobody"):
+        getattr(feel.scene, query)([("tool", "nobody")], LAW)
+    assert feel.pushes([26]) == pytest.approx(26, rel=0.01)
+
+
 def test_sliding_round_an_organ_leaves_nothing_behind():
     field, organ = field_of("cube"), ball(20, splits=4)
     feel = Followed(field, organ)

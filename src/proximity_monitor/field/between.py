@@ -45,8 +45,8 @@ Trails = dict[tuple[DistanceField, Surface, int], Trail]
 class Forces:
     """One query's bodies, with how they move.
 
-    `trails` are those that the last query left, and become this one's. So a contact is followed
-    for as long as each query finds it.
+    It starts from the `last_trails` that the query before it left, and leaves its own in `trails`.
+    So a contact is followed for as long as each query finds it.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Forces:
         twists: Mapping[str, ArrayLike] | None,
         velocities: Mapping[str, ArrayLike] | None,
         depths: Mapping[str, Depth] | None,
-        trails: Trails | None = None,
+        last_trails: Trails,
     ) -> None:
         self._body, self._depths = body, _by_name(depths, "depths")
         twists, velocities = _by_name(twists, "twists"), _by_name(velocities, "velocities")
@@ -68,9 +68,8 @@ class Forces:
                 if name in velocities and body(name).field is not None:
                     raise ProximityError("it has a field, so it takes a twist, not velocities")
                 self._velocities[name] = as_velocities(velocities.get(name), count)
-        self._trails = {} if trails is None else trails
-        self._last_trails = self._trails.copy()
-        self._trails.clear()
+        self._last_trails = last_trails
+        self.trails: Trails = {}
 
     def prepare(self, closest: Proximity, law: PenaltyLaw, reach: float) -> PreparedContact:
         """With the field of body a."""
@@ -86,7 +85,7 @@ class Forces:
         with naming(f"body {closest.body_a!r} against {name!r}"):
             contact = tool.field._contact(tool.pose, tissue, law, closest, reach, trail)
         if contact.trail is not None:
-            self._trails[key] = contact.trail
+            self.trails[key] = contact.trail
         return contact
 
     def wrench(self, closest: Proximity, law: PenaltyLaw) -> PenaltyWrench:
