@@ -129,15 +129,6 @@ class Priority:
         return set_short_slice(0, short)
 
 
-def keep_receiving() -> None:
-    """For a node with no express thread, beside those that have one.
-
-    If its middleware's threads were kept waiting, a publisher's shared memory would overflow.
-    """
-    for thread in () if _why_not() else threads_of(os.getpid(), _MIDDLEWARE):
-        set_priority(thread, EXPRESS)
-
-
 def _is_ordinary() -> bool:
     return os.sched_getscheduler(0) & ~os.SCHED_RESET_ON_FORK == os.SCHED_OTHER
 
