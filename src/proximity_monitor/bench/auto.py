@@ -23,6 +23,7 @@ from proximity_monitor.bench.timing import (
     for_about,
     heat,
     median,
+    race,
 )
 from proximity_monitor.geometry.mesh import Mesh
 
@@ -108,6 +109,10 @@ def _final(name: str, task: SceneTask, uneven: bool) -> Callable[[float], Row]:
     ways = {" and ".join(options.values()): options for options in task.FORCED}
     trials = heat(task.frames[:4], ((way, task.start(**ways[way])) for way in ways))
     best = next(iter(trials))
+    if uneven:  # The first frames say little of the rest.
+        hopeful = [way for way in trials if len(trials[way].seconds) == len(trials[best].seconds)]
+        laps = race(task.frames, *(task.start(**ways[way]) for way in hopeful), alternate=True)
+        best = hopeful[int(np.argmin([each.seconds.sum() for each in laps]))]
 
     def run(seconds: float) -> Row:
         deadline = time.perf_counter() + seconds

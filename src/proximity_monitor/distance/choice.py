@@ -94,7 +94,8 @@ def hashes_first(a: Shape, b: Shape, bodies: Bodies, pairs: Pairs, query: Query,
     if pairs.values[pair, DISTANCE] <= 0.0:
         return False
     trees += cost_of_refits(a, b, pairs, query, pair)
-    cheaper = hashing * (_LEAD if pairs.costs[pair, STREAK] < 0 else 1.0) <= trees
+    settled = pairs.costs[pair, STREAK] < -1  # One query by the trees may have been only a trial.
+    cheaper = hashing * (_LEAD if settled else 1.0) <= trees
     streak = pairs.costs[pair, STREAK] * (1 if cheaper else -1)
     due = streak * min(hashing, trees) > _PATIENCE * abs(hashing - trees)
     return bool(cheaper != (streak >= (_SHORTEST_STREAK if due else _LONGEST_STREAK)))
