@@ -73,7 +73,8 @@ def haptics(scale: float, case: Case) -> Iterator[Row]:
             watch.cycle_rates()
             stamps, rates = loop.run(seconds), watch.cycle_rates()
             ours, answered = loop.latencies(stamps), len(watch.answered.intersection(stamps))
-            expected, held = press.force(), loop.hold(press.force())
+            expected = press.force()
+            held = loop.hold(expected)
         relay()
     median, worst = np.quantile(ours, [0.5, 0.99]).tolist()
     for peer, latencies in theirs.items():
@@ -112,11 +113,12 @@ class _Loop:
         self._body = watch.body(TISSUE, press.frame)
         self._body.publish_mesh(press.mesh.vertices, press.mesh.triangles)
 
-    def run(self, seconds: float, rate: int = RATE, moving: bool = True) -> list[int]:
-        """The stamps of the poses that were sent."""
+    def run(self, seconds: float, rate: int = RATE, still: Any = None) -> list[int]:
+        """The stamps of the poses that were sent. Given a `still` pose, nothing moves."""
+        poses, moving = (self._poses, True) if still is None else ([still], False)
         press, stamps, shown, start = self._press, [], -1, time.monotonic()
         while (elapsed := time.monotonic() - start) < seconds:
-            stamps.append(self._watch.send(self._poses[int(elapsed * RATE) % RATE * moving]))
+            stamps.append(self._watch.send(poses[int(elapsed * RATE) % len(poses)]))
             if (frame := int(elapsed * STREAM_RATE)) != shown:
                 shown = frame
                 self._body.publish_vertices(press.vertices(frame * moving))
@@ -147,8 +149,10 @@ class _Loop:
 
     def hold(self, expected: Floats) -> Floats:
         """The force once all is still. On a busy machine it may be released and ramped again."""
+        # A contact remembers its way in, so it must begin anew, as the expected one did.
+        self.run(0.5, rate=50, still=self._watch.pose(self._press.withdrawn()))
         for _ in range(20):
-            self.run(0.5, rate=50, moving=False)
+            self.run(0.5, rate=50, still=self._poses[0])
             if np.allclose(held := np.array(self._watch.force), expected, rtol=0, atol=1e-7):
                 break
         return held

@@ -69,11 +69,18 @@ class Press:
         values: list[float] = (self._middle + math.sin(math.tau * seconds) * self._swing).tolist()
         return values
 
+    def withdrawn(self) -> list[float]:
+        """The joints with which the case begins, clear of the tissue."""
+        values: list[float] = self._path[0].tolist()
+        return values
+
     def vertices(self, frame: int) -> Floats:
         return self._shapes[frame % len(self._shapes)]
 
     def force(self) -> Floats:
-        """On the whole arm, at rest at the start, with no ROS in between."""
+        """On the whole arm, put from `withdrawn` to rest at the start, with no ROS in between."""
+        self._report(self._path[0])
+        self._report(self._middle)
         pairs = self._report(self._middle).pairs
         return sum((pair.wrench.force for pair in pairs if pair.wrench), np.zeros(3))
 
