@@ -62,6 +62,18 @@ def test_the_way_in_is_forgotten(ending):
     assert feel.pushes([26]) == pytest.approx(-6, rel=0.01)
 
 
+@pytest.mark.parametrize("tissue", [SLAB, sheet(100, (0, 0, -2))], ids=["slab", "sheet"])
+@pytest.mark.parametrize(("margin", "reach"), [(0, 4), (2, 0), (2, 4)])
+def test_a_tool_that_has_passed_right_through_is_let_go(tissue, margin, reach):
+    field = pm.DistanceField(box((4, 4, 4)), device="cpu", margin=margin * MM)
+    law, scene = pm.PenaltyLaw(1000, margin=margin * MM), Followed(field, tissue).scene
+    for height in (1, -1, -3, -5):
+        scene.update("tool", pose=(placed := pose((0.1, 0.2, height))))
+        (contact,) = scene._prepare_contacts([("tool", "tissue")], law, reach=reach * MM)
+    assert contact.closest.distance == pytest.approx(1 * MM)
+    assert contact.wrench(placed).force == pytest.approx([0, 0, min(1 - margin, 0)], abs=0.05)
+
+
 @pytest.mark.parametrize("query", ["wrenches", "_prepare_contacts"])
 def test_a_refused_query_leaves_the_way_in_as_it_was(query):
     feel = Followed(field_of("needle"), SLAB)

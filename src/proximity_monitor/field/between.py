@@ -81,7 +81,8 @@ class Forces:
         motion = self._twists.get(name), self._velocities.get(name)
         tissue = Tissue(other.surface, other.pose, *motion, self._depths.get(name))
         key = tool.field, other.surface, tool.serial
-        trail = self._last_trails.get(key)
+        # A tool that has come out, even on the far side, is no longer held to its way in.
+        trail = self._last_trails.get(key) if closest.distance <= 0 else None
         with naming(f"body {closest.body_a!r} against {name!r}"):
             contact = tool.field._contact(tool.pose, tissue, law, closest, reach, trail)
         if contact.trail is not None:
