@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from proximity_monitor.bench import crowds, layouts, solids
+from proximity_monitor.bench import crowds, layouts, peers, solids
 from proximity_monitor.bench.awkward import awkward_shapes
 from proximity_monitor.bench.given import Given, Specimen
 from proximity_monitor.bench.peers import CoalBody, FclBody
@@ -51,6 +51,12 @@ def test_on_a_mesh_that_is_inside_out_and_far_away_with_a_stray_vertex(name):
     mesh = Mesh(np.vstack([ring.vertices + 1.0, (5, 5, 5)]), ring.triangles[:, ::-1])
     for row in sound_rows(name, meshes=[Specimen("ring.stl", mesh)]):
         assert "ring.stl" in row.workload
+
+
+@pytest.mark.parametrize("sign", peers.LIBIGL_SIGNS)
+def test_the_field_agrees_whichever_of_libigl_s_signs_is_faster(sign, monkeypatch):
+    monkeypatch.setattr(peers, "LIBIGL_SIGNS", (sign,))
+    assert sound_rows("field")[0].details["libigl's sign"] == sign.lower().replace("_", " ")
 
 
 def test_tetrahedra_need_a_volume_and_a_field_needs_a_closed_surface():

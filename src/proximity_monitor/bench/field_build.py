@@ -96,7 +96,7 @@ def _rows(
     ours, libigl, *fcpw = race([nodes[:100], nodes, nodes], task.start(), *rivals)
     seconds, expected = median(ours.seconds), libigl.answers[-1]
     if (disputed := ~(np.abs(values - expected) <= tolerance)).any():
-        expected[disputed] = np.abs(expected[disputed]) * peers.libigl_signs(mesh, nodes[disputed])
+        expected[disputed] = peers.libigl_exact_distances(mesh, nodes[disputed])
     details: Details = {"nodes": len(nodes), "libigl's sign": sign.lower().replace("_", " ")}
     difference, theirs = largest_difference(values, expected), median(libigl.seconds)
     yield Row(title, seconds, "libigl", theirs, target, difference, tolerance, details, goal)

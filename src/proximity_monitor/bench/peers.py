@@ -125,10 +125,14 @@ def libigl_signed_distances(mesh: Mesh, sign: str, points: Floats) -> Floats:
     return found
 
 
-def libigl_signs(mesh: Mesh, points: Floats) -> Floats:
-    """By exact winding numbers, which hold for overlapping parts and for either winding."""
+def libigl_exact_distances(mesh: Mesh, points: Floats) -> Floats:
+    """Signed by exact winding numbers, which hold for overlapping parts and for either winding.
+
+    The fast winding number is no judge: libigl scales the distance by it, error and all.
+    """
     winding = load("igl").winding_number(*_for_libigl(mesh), points)
-    return np.where(np.abs(winding) > 0.5, -1.0, 1.0)
+    distances = libigl_signed_distances(mesh, "UNSIGNED", points)
+    return np.where(np.abs(winding) > 0.5, -distances, distances)
 
 
 def fcpw_closest_points(mesh: Mesh, points: Floats) -> Any:
