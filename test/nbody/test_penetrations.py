@@ -162,5 +162,8 @@ def test_one_vertex_under_the_rim_of_a_scan_is_a_region(crossing):
     for pair in (("tool", "scan"), ("scan", "tool")):
         deepest, *others = scene.penetrations(*pair)
         assert len(others) == crossing and deepest.status is pm.Status.EXACT
-        assert len(deepest.triangles_a) and len(deepest.triangles_b)
+        listed = dict(zip(pair, (deepest.triangles_a, deepest.triangles_b), strict=True))
+        tip = np.flatnonzero((tool.triangles == tool.vertices[:, 0].argmax()).any(axis=1))
+        # The scan is not crossed there, and has nothing inside the tool.
+        assert list(listed["tool"]) == list(tip) and not len(listed["scan"])
         assert 30 * MM <= np.linalg.norm(deepest.separation) < 32 * MM

@@ -82,8 +82,7 @@ def theatre(running):
     """Each test ends with its fault, and the nodes must then recover."""
     yield running
     running.reset()
-    running.lab.wait(lambda: running.unlatch().success)
-    running.state(CLEAR, patience=START)
+    running.recover()
     assert "Traceback" not in running.lab.log
 
 

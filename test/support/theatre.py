@@ -7,7 +7,7 @@ from rclpy.parameter import Parameter
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from support.gantry import TRIANGLES, WALL, joints_at
-from support.ros import PATIENCE
+from support.ros import PATIENCE, START
 
 from proximity_monitor.monitor.stamps import nanoseconds
 from proximity_monitor.ros import BodyPublisher
@@ -119,6 +119,17 @@ class Theatre:
 
         self.lab.heard["diagnostics"].clear()
         return wanted(self.lab.hear("diagnostics", wanted))[0]
+
+    def recover(self):
+        """Reset until all is clear. The leap back from a fault may itself latch a STOP."""
+
+        def is_clear():
+            self.lab.wait(lambda: self.unlatch().success)
+            self.lab.heard[STATE].clear()
+            state = self.lab.hear(STATE, lambda s: s.level == CLEAR or s.latched, START)
+            return state.level == CLEAR
+
+        self.lab.wait(is_clear, START)
 
     def unlatch(self):
         return self.lab.call("proximity/reset", "std_srvs/srv/Trigger")
