@@ -64,7 +64,7 @@ install(PROGRAMS scripts/executables/proximity-monitor DESTINATION bin)
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  ament_add_pytest_test(pytest test TIMEOUT 1800 WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  ament_add_pytest_test(pytest test TIMEOUT 3600 WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -122,8 +122,10 @@ def pip_install(*arguments: str | Path) -> None:
     """
     whole, aside = STAMPS / "venv", STAMPS / "venv.installing"
     whole.rename(aside)
+    # Most modules are never imported, and Python compiles the others when they first are.
+    lazily = [] if sys.dont_write_bytecode else ["--no-compile"]
     code = subprocess.call(
-        [PYTHON, "-m", "pip", "install", "-qq", *arguments],
+        [PYTHON, "-m", "pip", "install", "-qq", *lazily, *arguments],
         cwd=ROOT,
         env={**os.environ, "PIP_DISABLE_PIP_VERSION_CHECK": "1"},
         stdout=sys.stderr,
