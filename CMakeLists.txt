@@ -26,6 +26,12 @@ foreach(library generator_c typesupport_introspection_cpp)
   endif()
 endforeach()
 
+# Each of these sources declares the functions that it calls, so joined they declare them many times.
+set(serializers ${PROJECT_NAME}__rosidl_typesupport_fastrtps_cpp)
+if(CMAKE_UNITY_BUILD AND TARGET ${serializers})
+  target_compile_options(${serializers} PRIVATE -Wno-redundant-decls)
+endif()
+
 # The wheels' generator exports NumPy's include folder, and CMake refuses to export one that is
 # inside the source tree, as it is when the venv is.
 set(bindings ${PROJECT_NAME}__rosidl_generator_py)
