@@ -93,8 +93,9 @@ def test_it_starts_unknown_and_then_gives_each_level_with_its_budget(theatre):
         SpeedScalingFactor, "scale", lambda m: scales.append(m.factor), qos.SPEED_SCALING
     )
     theatre.lab.listen("proximity/state", "proximity_monitor/msg/SafetyState")
-    theatre.gap = 12
-    state = theatre.state(SLOW, lambda s: s.drift < 0.002 and "within" in s.reason)
+    theatre.approach(12)
+    state = theatre.state(SLOW, lambda s: s.distance < 12.5 * MM and s.drift < 2 * MM)
+    assert "within the slow_distance" in state.reason
     assert (state.robot, state.body_a, state.body_b) == ("arm", "arm/tool", "wall")
     assert state.distance == pytest.approx(12 * MM, abs=1e-6)
     assert state.clearance == pytest.approx(state.distance - state.error - state.drift)

@@ -83,6 +83,13 @@ class Theatre:
         self.lab.heard[STATE].clear()
         return self.lab.hear(STATE, lambda s: s.level == level and condition(s), patience)
 
+    def approach(self, gap):
+        """A millimetre each period. A leap is budgeted at its own speed, and may latch a STOP."""
+        self.in_step = True
+        while self.gap > gap:
+            self.gap -= 1
+            self.lab.wait(lambda before=self.time: self.time > before)
+
     def assert_noticed(self, name, timeout, words=""):
         """From now, which is when the last good data was sent."""
         start, last_good = self.time, [0]
