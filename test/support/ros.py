@@ -23,6 +23,9 @@ MEASURING = NODES[:2]
 """The nodes that hold geometry, and the main output of each."""
 OUTPUTS = ("proximity/pairs", "proximity/wrenches")
 
+_ASK_AGAIN = 5.0
+"""Seconds before a request is taken for lost."""
+
 _numbers = itertools.count()
 
 
@@ -203,6 +206,26 @@ class Lab:
         self.wait(future.done, patience)
         self.node.destroy_client(client)
         return future.result()
+
+    def insist(self, service, type_name, **fields):
+        """`call`, for a request that may be repeated, to a node that may have been restarted.
+
+        A killed node's service looks ready until its lease ends, and what is sent to it is lost.
+        """
+        kind = message_type(type_name)
+        client = self.node.create_client(kind, service)
+        futures, due = [], 0.0
+
+        def answer():
+            nonlocal due
+            if time.monotonic() >= due and client.service_is_ready():
+                futures.append(client.call_async(kind.Request(**fields)))
+                due = time.monotonic() + _ASK_AGAIN
+            return next((future.result() for future in futures if future.done()), None)
+
+        result = self.wait(answer)
+        self.node.destroy_client(client)
+        return result
 
 
 @contextmanager

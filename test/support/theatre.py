@@ -114,11 +114,11 @@ class Theatre:
             for name, value in values.items()
         ]
         service = f"{node}/set_parameters_atomically", "rcl_interfaces/srv/SetParametersAtomically"
-        return self.lab.call(*service, parameters=listed).result
+        return self.lab.insist(*service, parameters=listed).result
 
     def get(self, node, name):
         service = f"{node}/get_parameters", "rcl_interfaces/srv/GetParameters"
-        return self.lab.call(*service, names=[name]).values[0].double_value
+        return self.lab.insist(*service, names=[name]).values[0].double_value
 
     def status(self, name, condition):
         def wanted(message):
@@ -139,4 +139,4 @@ class Theatre:
         self.lab.wait(is_clear, START)
 
     def unlatch(self):
-        return self.lab.call("proximity/reset", "std_srvs/srv/Trigger")
+        return self.lab.insist("proximity/reset", "std_srvs/srv/Trigger")
