@@ -1,6 +1,7 @@
 """Real node processes, and a node of the test's own on the other side of their topics."""
 
 import itertools
+import math
 import os
 import time
 from collections import defaultdict
@@ -22,9 +23,6 @@ START = 600.0
 MEASURING = NODES[:2]
 """The nodes that hold geometry, and the main output of each."""
 OUTPUTS = ("proximity/pairs", "proximity/wrenches")
-
-_ASK_AGAIN = 5.0
-"""Seconds before a request is taken for lost."""
 
 _numbers = itertools.count()
 
@@ -198,32 +196,21 @@ class Lab:
 
         return [self.hear(topic, counts, patience) for topic in OUTPUTS]
 
-    def call(self, service, type_name, patience=PATIENCE, **fields):
+    def call(self, service, type_name, patience=PATIENCE, *, again_after=math.inf, **fields):
+        """The first answer. Without one, the request is repeated every `again_after` seconds."""
         kind = message_type(type_name)
         client = self.node.create_client(kind, service)
         self.wait(client.service_is_ready, patience)
-        future = client.call_async(kind.Request(**fields))
-        self.wait(future.done, patience)
-        self.node.destroy_client(client)
-        return future.result()
-
-    def insist(self, service, type_name, **fields):
-        """`call`, for a request that may be repeated, to a node that may have been restarted.
-
-        A killed node's service looks ready until its lease ends, and what is sent to it is lost.
-        """
-        kind = message_type(type_name)
-        client = self.node.create_client(kind, service)
         futures, due = [], 0.0
 
         def answer():
             nonlocal due
-            if time.monotonic() >= due and client.service_is_ready():
+            if time.monotonic() >= due:
                 futures.append(client.call_async(kind.Request(**fields)))
-                due = time.monotonic() + _ASK_AGAIN
+                due = time.monotonic() + again_after
             return next((future.result() for future in futures if future.done()), None)
 
-        result = self.wait(answer)
+        result = self.wait(answer, patience)
         self.node.destroy_client(client)
         return result
 

@@ -24,6 +24,8 @@ PAIRS = "proximity/pairs"
 
 _SKIP = 0.3
 """Seconds of real time for an answer that may never come, as from a node that is starting."""
+_LOST = 5.0
+"""Seconds before a request is repeated. A killed node's service looks ready for a while yet."""
 
 
 class Theatre:
@@ -114,11 +116,11 @@ class Theatre:
             for name, value in values.items()
         ]
         service = f"{node}/set_parameters_atomically", "rcl_interfaces/srv/SetParametersAtomically"
-        return self.lab.insist(*service, parameters=listed).result
+        return self.lab.call(*service, again_after=_LOST, parameters=listed).result
 
     def get(self, node, name):
         service = f"{node}/get_parameters", "rcl_interfaces/srv/GetParameters"
-        return self.lab.insist(*service, names=[name]).values[0].double_value
+        return self.lab.call(*service, again_after=_LOST, names=[name]).values[0].double_value
 
     def status(self, name, condition):
         def wanted(message):
@@ -139,4 +141,4 @@ class Theatre:
         self.lab.wait(is_clear, START)
 
     def unlatch(self):
-        return self.lab.insist("proximity/reset", "std_srvs/srv/Trigger")
+        return self.lab.call("proximity/reset", "std_srvs/srv/Trigger", again_after=_LOST)
