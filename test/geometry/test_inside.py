@@ -117,3 +117,13 @@ def test_behind_a_scan_whose_other_half_is_steep():
     x, y, _ = (flat := sheet(100, cells=10)).vertices.T
     scan = pm.Mesh(np.c_[x, y, 5 * np.maximum(x, 0)], flat.triangles, "one_sided")
     assert signed(scan, [[-0.04, 0, -0.02], [-0.04, 0, 0.02]]) == pytest.approx([-0.02, 0.02])
+
+
+def test_the_far_side_of_a_spike_does_not_make_its_front_material():
+    flat = sheet(200, cells=40)
+    tip = np.array([0, 0, 60 * MM])
+    spike = np.outer(~flat.vertices.any(axis=1), tip)
+    scan = pm.Mesh(flat.vertices + spike, flat.triangles, "one_sided")
+    turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    points = tip + np.c_[4 * np.cos(turns), 4 * np.sin(turns), np.full(16, 3)] * MM
+    assert signed(scan, points) == pytest.approx(5 * MM)

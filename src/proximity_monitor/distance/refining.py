@@ -18,6 +18,7 @@ from proximity_monitor.distance.queue import Ball, Region, offer
 from proximity_monitor.distance.search import Scratch, Witness
 from proximity_monitor.distance.slabs import box_within, halves_along, parts_within
 from proximity_monitor.geometry.boxes import Box, farthest_in_box, moved_box, reach_along
+from proximity_monitor.geometry.fringe import Patch, ball_patch, may_reach_fringe, may_see_under_rim
 from proximity_monitor.geometry.points import (
     Stack,
     is_inside,
@@ -121,6 +122,16 @@ def _ball_at(
     return Ball(point, room if inside else -room) if sure else known, inside
 
 
+@inline
+def _near_fringe(host: Shape, patch: Patch, floor: float, gap: float, stack: Stack) -> bool:
+    """Whether a patch may get deeper than `floor` without crossing a triangle or the shadow."""
+    return (
+        host.rule == SHADOWED
+        and may_see_under_rim(host, patch)
+        and may_reach_fringe(host, patch, max(floor, _SLACK * gap), stack)
+    )
+
+
 @inner
 def open_node(
     guest: Shape,
@@ -145,7 +156,9 @@ def open_node(
             ball, inside = _ball_at(host, search.gap, box.centre, min(clear, opening), ball, stack)
             # Behind a one-sided surface, the material also ends where no triangle is.
             buried = inside and radius < clear and host.rule != SHADOWED
-            bound = bound if inside else radius - clear
+            patch = ball_patch(box.centre, radius, nearest)
+            if not (inside or _near_fringe(host, patch, floor, search.gap, stack)):
+                bound = radius - clear
     if bound <= 0.0:
         return size
 
@@ -226,7 +239,10 @@ def refine_piece(
         clear, nearest, near = nearest_point(host, centre, near, stack)
         opening = to_openings(host, centre, stack)
         ball, inside = _ball_at(host, gap, centre, min(clear, opening), ball, stack)
-        if near_shadow_edge(host, centre, radius):
+        patch = Patch(piece, 0.0, centre, radius, nearest)
+        if near_shadow_edge(host, centre, radius) or (
+            not inside and _near_fringe(host, patch, best.distance, gap, stack)
+        ):
             inside |= radius < gap  # Too small to tell, so take the side with less room.
         else:
             if not inside and opening > radius:

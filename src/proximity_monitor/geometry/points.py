@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import squared_gap_to_point
+from proximity_monitor.geometry.fringe import ball_patch, least_height, may_reach_fringe
 from proximity_monitor.geometry.rays import crossing, meets_box
 from proximity_monitor.geometry.shape import (
     CRACK,
@@ -21,7 +22,7 @@ from proximity_monitor.geometry.shape import (
     ray_direction,
     surface_node,
 )
-from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
+from proximity_monitor.geometry.tolerances import ROUNDING
 from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import (
     CHILD,
@@ -35,9 +36,7 @@ from proximity_monitor.geometry.tree import (
     squared_gap_to_node,
 )
 from proximity_monitor.geometry.triangles import (
-    area_normal,
     centroid,
-    closest_on_segment,
     closest_on_triangle,
     distance_to_triangle,
     heights,
@@ -57,7 +56,6 @@ from proximity_monitor.geometry.vectors import (
     step,
     store,
     sub,
-    unit,
 )
 from proximity_monitor.results import Floats
 
@@ -134,20 +132,10 @@ def _nearest_under(
 
 
 @inner
-def _behind_nearest(shape: Shape, point: Vec, stack: Stack) -> bool:
-    """Whether a point is behind the nearest part of a scan, which may lean out of the shadow."""
-    distance, nearest, index = nearest_point(shape, point, int64(0), stack)
-    front = unit(area_normal(triangle_at(shape.vertices, shape.triangles, index)))
-    if shape.weights[index] * dot(sub(point, nearest), front) >= -0.5 * distance:
-        return False
-    for edge in range(len(shape.rim)):
-        a, b = row(shape.vertices, shape.rim[edge, 0]), row(shape.vertices, shape.rim[edge, 1])
-        if (
-            norm(sub(nearest, closest_on_segment(nearest, a, sub(b, a))))
-            <= SLIVER_ERROR * shape.state[SIZE]
-        ):
-            return False
-    return True
+def _in_fringe(shape: Shape, point: Vec, stack: Stack) -> bool:
+    _, nearest, index = nearest_point(shape, point, int64(0), stack)
+    patch = ball_patch(point, 0.0, nearest)
+    return least_height(shape, index, patch) <= 0.0 and may_reach_fringe(shape, patch, 0.0, stack)
 
 
 @inner
@@ -185,7 +173,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
             t = triangle_at(shape.vertices, shape.welded, index)
             total += shape.weights[index] * crossing(t, point, axes)
     if shape.rule == SHADOWED:
-        return total > 0 or _behind_nearest(shape, point, stack)
+        return total > 0 or _in_fringe(shape, point, stack)
     return (total == 0) if shape.rule == EXCLUDED else (total != 0)
 
 

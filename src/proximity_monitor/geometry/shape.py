@@ -295,7 +295,7 @@ class Geometry:
             self._face_front()
 
     def _face_front(self) -> None:
-        front = loop_area(self._shape.vertices, self._shape.rim)
+        front = loop_area(self._shape.vertices, self._shape.rim[:, :2])
         length = np.linalg.norm(front)
         self._shape.state[RAY:LOW] = front / length if length > 0 else OBLIQUE
 

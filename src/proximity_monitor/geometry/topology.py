@@ -58,13 +58,13 @@ class Topology(NamedTuple):
     seeds: Indices
     """The largest triangle of each connected piece."""
     rim: Indices
-    """(k, 2): the edges around a surface whose rule is SHADOWED."""
+    """(k, 3), sorted: start, end and triangle of each edge around a surface that is SHADOWED."""
     exits: bool = False
     """Whether an opening is a way out, for depth. With several parts, it may be buried."""
 
 
 _RULES = {Kind.SOLID: ENCLOSED, Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}
-_NO_TWINS, _NO_RIM = np.zeros((2, 0), np.uint32), np.zeros((0, 2), np.uint32)
+_NO_TWINS, _NO_RIM = np.zeros((2, 0), np.uint32), np.zeros((0, 3), np.uint32)
 
 
 def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology:
@@ -140,7 +140,7 @@ def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
         # Gaps in a scan wind against its outline. They are bridged, and the outline is the rim.
         spans = np.array([loop_area(vertices, _edges(hole)) for hole in holes])
         rule, capped = SHADOWED, (spans @ spans.sum(axis=0) < 0).tolist()
-    rim = [_edges(hole) for hole, closed in zip(holes, capped, strict=True) if not closed]
+    outlines = [hole for hole, closed in zip(holes, capped, strict=True) if not closed]
     caps = [found for found, closed in zip(caps, capped, strict=True) if closed]
 
     narrow = SEAM * float(np.linalg.norm(np.ptp(vertices[used], axis=0)))
@@ -174,8 +174,13 @@ def _repair(vertices: Floats, triangles: Indices, kind: Kind | None) -> Topology
         crack=crack,
         exits=len(part_areas) == 1,
         seeds=_largest_of_each(join(len(vertices), welded)[welded[:, 0]], areas, len(vertices)),
-        rim=np.concatenate([_NO_RIM, *(rim if rule == SHADOWED else [])]),
+        rim=_rim(outlines) if rule == SHADOWED else _NO_RIM,
     )
+
+
+def _rim(outlines: list[Hole]) -> Indices:
+    edges = [np.column_stack([_edges(hole), hole.triangles]) for hole in outlines]
+    return np.unique(np.concatenate([_NO_RIM, *edges]), axis=0).astype(np.uint32)
 
 
 def _part_areas(part: Ints, areas: Floats) -> Floats:
