@@ -120,7 +120,7 @@ def test_behind_a_scan_whose_other_half_is_steep():
 
 
 def test_the_far_side_of_a_spike_does_not_make_its_front_material():
-    flat = sheet(200, cells=40)
+    flat = sheet(40, cells=2)
     tip = np.array([0, 0, 60 * MM])
     spike = np.outer(~flat.vertices.any(axis=1), tip)
     scan = pm.Mesh(flat.vertices + spike, flat.triangles, "one_sided")
