@@ -15,9 +15,10 @@ from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError, naming, unknown_name
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.field.surface import Surface
+from proximity_monitor.geometry.body_geometry import Geometry, rigid_geometry
 from proximity_monitor.geometry.checks import as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
-from proximity_monitor.geometry.shape import HIGH, LOW, REACH, Geometry, rigid_geometry
+from proximity_monitor.geometry.shape import HIGH, LOW, REACH
 from proximity_monitor.limits import MAX_BODIES, check_limit
 from proximity_monitor.results import (
     Floats,
@@ -50,7 +51,9 @@ class _Body:
                 self.vertices = shape.vertices if self.geometry.rigid else shape.vertices.copy()
             bounds = shape.state[LOW : HIGH + 3].reshape(2, 3).copy()
             radius = math.sqrt(3) * float(shape.state[REACH])
-            self.kept = State(self.geometry, self.vertices, self.pose, bounds, radius)
+            self.kept = State(
+                self.geometry, self.geometry.material, self.vertices, self.pose, bounds, radius
+            )
         return self.kept
 
 
@@ -113,7 +116,7 @@ class Bodies:
     ) -> None:
         """Move a body, deform it, or give it new connectivity.
 
-        It keeps its kind, unless the new mesh states one.
+        A new mesh that states no kind is judged afresh, unless the body has had an inside.
         """
         body = self._body(name)
         geometry = body.geometry
@@ -190,7 +193,7 @@ class Bodies:
 
 def _replacement(old: Geometry, mesh: Mesh) -> Geometry:
     check_mesh(mesh)
-    kind = mesh._given_kind or old.given_kind or old.kind
-    if old.rigid and mesh.kind is kind:
+    kind = mesh._given_kind or (None if old.kind is Kind.SHEET else old.kind)
+    if old.rigid and kind in (None, mesh.kind):
         return rigid_geometry(mesh)
     return Geometry(mesh, old.rigid, kind)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
+Flags = NDArray[np.bool_]
 
 METHODS = ("auto", "gjk_hash", "tree")
 CULLINGS = ("auto", "boxes", "voronoi")
@@ -35,7 +36,8 @@ class Status(IntEnum):
     EXACT = 1
     """The distance is exact up to rounding, or is a depth known to 1e-5 m."""
     APPROXIMATE = 2
-    """The distance was read from a field, and is within `error` of the truth."""
+    """The distance is within `error` of the truth: it was read from a field, or is a depth that
+    errs deeper because the body's parts cross too often for their union to be traced."""
     BEYOND = 3
     """The pair is farther apart than was asked for: a lower bound, with no points."""
     CUT_SHORT = 4

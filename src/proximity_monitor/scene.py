@@ -182,7 +182,8 @@ class Scene(Bodies):
         self._solver.plant(a.slot)
         self._solver.plant(b.slot)
         a_to_b = np.eye(4) if a is b else inverted(b.pose) @ a.pose
-        return Couple(a.geometry.shape, b.geometry.shape, a_to_b, b.pose, names)
+        measured = a.geometry.measured, b.geometry.measured
+        return Couple(a.geometry.shape, b.geometry.shape, a_to_b, b.pose, names, measured)
 
     def impacts(
         self,
@@ -250,7 +251,7 @@ class Scene(Bodies):
         separation = as_length(min_separation, "min_separation")
         found, self._statistics = sweep_itself(
             now.geometry,
-            before.vertices,
+            before.vertices_of(now.material),
             separation,
             bool(first_only),
             culling,

@@ -1,11 +1,13 @@
 """Runs kernels once on a tiny scene, so that no real query waits for one to compile."""
 
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 
 from proximity_monitor.ccd.sweep import poses_between
 from proximity_monitor.field.distance_field import DistanceField
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import CULLINGS, Kind
@@ -35,7 +37,23 @@ def _scene() -> tuple[Scene, Mesh]:
 
 @cache
 def warm_up_distances(culling: str, device: str) -> None:
-    _scene()[0].distances([_PAIR], culling=culling, device=device)
+    scene, tool = _scene()
+    scene.distances([_PAIR], culling=culling, device=device)
+    _warm_up_materials(tool)
+
+
+def _warm_up_materials(tool: Mesh) -> None:
+    """Any mesh may arrive later: one with a crack, with a curl, or with parts that overlap."""
+    import_module("scipy.spatial")
+    curl = np.array([[0, 0, 0], [3, 0, 0], [0, 3, 0], [0.5, 0.5, 1]], float)
+    scan = Geometry(Mesh(curl, [[0, 1, 2], [2, 1, 3]], Kind.ONE_SIDED), rigid=False)
+    scan.move(1.1 * curl)
+    scan.uncover(np.zeros(1, np.uint32))
+    twice = (
+        np.vstack([tool.vertices, tool.vertices + 0.1]),
+        np.vstack([tool.triangles, tool.triangles + 4]),
+    )
+    Geometry(Mesh(*twice), rigid=True).outer()
 
 
 @cache

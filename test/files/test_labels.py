@@ -8,8 +8,8 @@ from support import mesh_files as files
 from support.mesh_files import as_trimesh
 
 from proximity_monitor import Kind, ProximityError, load_mesh
+from proximity_monitor.geometry.body_geometry import rigid_geometry
 from proximity_monitor.geometry.points import signed_distances
-from proximity_monitor.geometry.shape import rigid_geometry
 
 TWO = np.zeros((4, 3, 2), np.uint8)
 TWO[0, 0, 0], TWO[2:, 1, 1] = 1, 7
@@ -43,7 +43,7 @@ def test_the_surface_holds_exactly_the_labelled_voxels(load, seed):
     assert (mesh.kind, as_trimesh(mesh).volume) == (Kind.SOLID, pytest.approx(volume))
     near_corners = np.argwhere(labels)[:, None] + list(product((-0.49, 0.49), repeat=3))
     points = near_corners.reshape(-1, 3) @ affine[:3, :3].T + affine[:3, 3]
-    assert signed_distances(rigid_geometry(mesh).with_tree(), points).max() < 0
+    assert signed_distances(rigid_geometry(mesh).outer(), points).max() < 0
 
 
 @pytest.mark.parametrize("encoding", ["raw", "gzip"])

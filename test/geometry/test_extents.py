@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from proximity_monitor import Mesh, ProximityError
-from proximity_monitor.geometry.shape import HIGH, LOW, Geometry
+from proximity_monitor.geometry.body_geometry import Geometry
+from proximity_monitor.geometry.shape import HIGH, LOW
 
 
 def strip(rng, count, unused=0):

@@ -8,12 +8,12 @@ from support.liver_case import public_data
 from support.shapes import MM, ball, box, cube, joined, lump, sheet, soup
 
 import proximity_monitor as pm
+from proximity_monitor.geometry.body_geometry import rigid_geometry
 from proximity_monitor.geometry.points import signed_distances
-from proximity_monitor.geometry.shape import rigid_geometry
 
 
 def signed(mesh, points):
-    return signed_distances(rigid_geometry(mesh).with_tree(), np.array(points, float))
+    return signed_distances(rigid_geometry(mesh).outer(), np.array(points, float))
 
 
 def without(mesh, dropped, kind=None):

@@ -11,7 +11,7 @@ from pytest import approx
 from scipy.spatial import Delaunay
 from support.workbench import HAND_GAP, ORGAN, TRIANGLES, Workbench, at, cube, gap, shifted
 
-from proximity_monitor.geometry import topology
+from proximity_monitor.geometry.material import analysis
 from proximity_monitor.monitor.reports import SourceState
 from proximity_monitor.volume.cells import surface_of
 
@@ -101,7 +101,7 @@ def test_a_cut_in_every_frame_is_neither_analysed_nor_given_a_tree(tmp_path, fra
     bench = Workbench(tmp_path, organ={"frame_locked": frame_locked})
     bench.mesh(0)
     bench.run(0)
-    with calls_of(topology.analyse) as calls:
+    with calls_of(analysis.analyse) as calls:
         for revision in range(2, 6):
             t = revision / 100
             bench.mesh(t, FINER, np.roll(FINER_TRIANGLES, revision, axis=0), revision=revision)

@@ -63,7 +63,7 @@ def check_in_bounds(source):
         assert each.vertices.shape == stream.mesh.vertices.shape
         assert cells is None or cells.max() < len(each.vertices)
         assert np.isfinite(each.vertices).all()
-    assert stream.mesh._topology.triangles.max() < len(stream.mesh.vertices)
+    assert stream.mesh._material.triangles.max() < len(stream.mesh.vertices)
     for body in source.bodies:
         assert body.mesh.triangles.max() < len(body.vertices)
 

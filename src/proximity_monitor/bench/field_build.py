@@ -24,8 +24,8 @@ from proximity_monitor.bench.timing import (
 from proximity_monitor.field.build import BAND
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.field.grid import BRICK
+from proximity_monitor.geometry.body_geometry import rigid_geometry
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.geometry.shape import rigid_geometry
 from proximity_monitor.results import Floats
 
 TRIANGLES, _ACROSS = 20_000, 128

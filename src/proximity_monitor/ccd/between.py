@@ -10,16 +10,17 @@ import numpy as np
 from proximity_monitor.ccd import features
 from proximity_monitor.ccd.connectivity import connectivity_of
 from proximity_monitor.ccd.descent import NO_SIEVE
-from proximity_monitor.ccd.sweep import Contact, Moving, farthest_move, first_impact, travels
+from proximity_monitor.ccd.sweep import Moving, farthest_move, first_impact, travels
 from proximity_monitor.distance import batch
 from proximity_monitor.distance.search import Scratch
 from proximity_monitor.distance.sign import BEYOND
 from proximity_monitor.distance.solver import Plan, Solver
-from proximity_monitor.geometry.shape import Geometry
-from proximity_monitor.geometry.topology import SHADOWED
+from proximity_monitor.geometry.body_geometry import Geometry
+from proximity_monitor.geometry.material.analysis import Material
+from proximity_monitor.geometry.shape import EXCLUDED
 from proximity_monitor.nbody.boxes import overlapping
 from proximity_monitor.nbody.pipeline import solve_pairs
-from proximity_monitor.results import Floats, Impact, Kind, Statistics, Status
+from proximity_monitor.results import Floats, Impact, Statistics, Status
 
 _BASE_WORK, _WORK_PER_TRIANGLE = 2e7, 1000
 """Tests and steps after which a pair's sweep gives up, at the last time that was proven safe."""
@@ -29,8 +30,9 @@ class State(NamedTuple):
     """One body at one moment."""
 
     geometry: Geometry
+    material: Material
     vertices: Floats
-    """In the body's frame. The geometry's own may have moved on since."""
+    """The material's, in the body's frame. The geometry may have moved on from both since."""
     pose: Floats
     bounds: Floats
     """(2, 3): the low and the high corner of the vertices."""
@@ -39,17 +41,25 @@ class State(NamedTuple):
 
     def continues(self, before: "State") -> bool:
         """Whether the vertices are those of `before`, moved."""
-        if self.geometry is before.geometry:
-            return True
-        ours, theirs = self.geometry, before.geometry
-        return (
-            len(self.vertices) == len(before.vertices)
-            and ours.kind is theirs.kind
-            and np.array_equal(
-                ours.shape.triangles[: ours.own_triangles],
-                theirs.shape.triangles[: theirs.own_triangles],
-            )
+        ours, theirs = self.material, before.material
+        return self.geometry is before.geometry or (
+            ours.own_vertices == theirs.own_vertices and np.array_equal(ours.own(), theirs.own())
         )
+
+    def vertices_of(self, material: Material) -> Floats:
+        """The vertices, for another material of the same triangles."""
+        if material is self.material:
+            return self.vertices
+        return material.extended(self.vertices[: material.own_vertices])
+
+    def moving(self, start: "State", end: "State", poses: tuple[Floats, Floats]) -> Moving:
+        """This state's material, on its way between the vertices of two states."""
+        material, geometry = self.material, self.geometry
+        if geometry.material is not material:
+            geometry = Geometry.of(material, self.vertices[: material.own_vertices])
+        first, last = start.vertices_of(material), end.vertices_of(material)
+        owned, rigid = connectivity_of(material).owned, geometry.rigid and first is last
+        return Moving(geometry.with_tree(), owned, first, last, *poses, rigid)
 
 
 class Step:
@@ -61,10 +71,16 @@ class Step:
         self._states = states
         self._cut = {slot for slot, (before, now) in states.items() if not now.continues(before)}
         self._growth = {slot: growth.get(slot, 0.0) for slot in self._cut}
+        self._changed = {
+            slot
+            for slot, (before, now) in states.items()
+            if slot in self._cut or not now.material.is_like(before.material)
+        }
+        """The bodies that are swept as both of their materials."""
         befores, nows = zip(*states.values(), strict=True)
         drifts = [
             0.0
-            if slot in self._cut or before.vertices is now.vertices
+            if slot in self._changed or before.vertices is now.vertices
             else farthest_move(before.vertices, now.vertices)
             for slot, (before, now) in states.items()
         ]
@@ -77,13 +93,13 @@ class Step:
             np.array([max(before.radius, now.radius) for before, now in states.values()]),
             np.array(drifts),
         )
-        for slot in self._cut:
-            self.travel[slot] = self._across_cut(slot)
+        for slot in self._changed:
+            self.travel[slot] = self._across_cut(slot) if slot in self._cut else math.inf
 
     def _across_cut(self, slot: int) -> float:
         """The old mesh is no farther from the new than its box's far corner is from one vertex."""
         before, now = self._states[slot]
-        if before.geometry.kind in (Kind.CAVITY, Kind.ONE_SIDED):
+        if before.material.rule == EXCLUDED:
             return math.inf
         anchor = now.vertices[now.geometry.shape.used[0]]
         away = np.linalg.norm(np.abs(before.bounds - anchor).max(axis=0))
@@ -92,24 +108,11 @@ class Step:
     def motions(self, slot: int) -> list[tuple[Moving, float]]:
         """The body's motion, and by how much it is grown. Across a cut, both meshes hold still."""
         before, now = self._states[slot]
-        parts = [(now.geometry, before.vertices, now.vertices)]
+        poses = before.pose, now.pose
         if slot in self._cut:
-            parts = [(state.geometry, state.vertices, state.vertices) for state in (before, now)]
-        return [
-            (
-                Moving(
-                    geometry.with_tree(),
-                    connectivity_of(geometry).owned,
-                    start,
-                    end,
-                    before.pose,
-                    now.pose,
-                    geometry.rigid and start is end,
-                ),
-                self._growth.get(slot, 0.0),
-            )
-            for geometry, start, end in parts
-        ]
+            return [(each.moving(each, each, poses), self._growth[slot]) for each in (before, now)]
+        materials = (before, now) if slot in self._changed else (now,)
+        return [(each.moving(before, now, poses), 0.0) for each in materials]
 
 
 def pairs_in_reach(
@@ -171,8 +174,6 @@ def sweep_pair(
     contact = first_impact(a, b, apart, search, NO_SIEVE, scratch)
     statistics.swept_triangle_pairs += int(search.counts[features.TRIANGLE_PAIRS])
     statistics.feature_tests += int(search.counts[features.FEATURE_TESTS])
-    if SHADOWED in (a.shape.rule, b.shape.rule) and contact.time > 0:
-        contact = _entry_from_the_side(scratch, a, b, search, contact)
     if contact.time == math.inf:
         return None
     triangles = [
@@ -187,14 +188,3 @@ def sweep_pair(
         Status(contact.status),
         *triangles,
     )
-
-
-def _entry_from_the_side(
-    scratch: Scratch, a: Moving, b: Moving, search: features.Search, contact: Contact
-) -> Contact:
-    """A body can get behind a one-sided surface without meeting it. When is not known, so 0."""
-    if contact.time < math.inf:
-        return contact
-    a, b = (body._replace(start=body.end, start_pose=body.end_pose) for body in (a, b))
-    ended = first_impact(a, b, False, search, NO_SIEVE, scratch)
-    return ended._replace(status=Status.CUT_SHORT)

@@ -1,4 +1,4 @@
-"""What continuous checks derive from a body's triangles, kept until those change."""
+"""What continuous checks derive from the triangles of a body's material."""
 
 from functools import cached_property
 from threading import Thread
@@ -9,19 +9,16 @@ from numpy.typing import NDArray
 
 from proximity_monitor.ccd.colouring import COLOURS, colour
 from proximity_monitor.ccd.fans import Fans, Rims, fans_of, rims_of, share_out
-from proximity_monitor.geometry.shape import Geometry, Shape
+from proximity_monitor.geometry.material.analysis import Material
+from proximity_monitor.geometry.shape import Shape
 
 
 class Connectivity:
-    def __init__(self, shape: Shape, count: int) -> None:
-        """The first `count` triangles are the body's own, and the rest are caps."""
-        self.triangles, self._vertex_count = shape.triangles, len(shape.vertices)
-        self._own, self._fans = (
-            shape.triangles[:count],
-            fans_of(shape.triangles, len(shape.vertices)),
-        )
-        self.owned = share_out(shape.triangles, self._fans)
-        """Caps come last, and so own nothing that a real triangle has."""
+    def __init__(self, material: Material) -> None:
+        self.triangles, self._vertex_count = material.triangles, material.vertex_count
+        self._own, self._fans = material.own(), fans_of(self.triangles, self._vertex_count)
+        self.owned = share_out(self.triangles, self._fans)
+        """Caps and skirts come last, and so own nothing that a real triangle has."""
         self._colours: NDArray[np.uint8] | None = None
         self._uses = 0
 
@@ -53,11 +50,11 @@ class Connectivity:
         self._colours = colour(self._own, self._vertex_count)
 
 
-_KEPT: WeakKeyDictionary[Geometry, Connectivity] = WeakKeyDictionary()
+_KEPT: WeakKeyDictionary[Material, Connectivity] = WeakKeyDictionary()
 
 
-def connectivity_of(geometry: Geometry) -> Connectivity:
-    kept, shape = _KEPT.get(geometry), geometry.shape
-    if kept is None or kept.triangles is not shape.triangles:
-        kept = _KEPT[geometry] = Connectivity(shape, geometry.own_triangles)
+def connectivity_of(material: Material) -> Connectivity:
+    kept = _KEPT.get(material)
+    if kept is None:
+        kept = _KEPT[material] = Connectivity(material)
     return kept

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from proximity_monitor.ccd.elementary import first_contacts
 from proximity_monitor.ccd.self_collision import sweep_itself
 from proximity_monitor.errors import ProximityError, check_choice, naming
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.checks import as_length, as_numbers, as_points
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
-from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.results import DEVICES, SELF_CULLINGS, Floats, SelfImpacts
 
 _PREPARED: WeakKeyDictionary[Mesh, Geometry] = WeakKeyDictionary()

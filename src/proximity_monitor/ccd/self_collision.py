@@ -22,7 +22,8 @@ from proximity_monitor.ccd.visibility import acquit
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.compute.threads import even_spans, run_parts
 from proximity_monitor.distance.solver import Solver
-from proximity_monitor.geometry.shape import REACH, SIZE, Geometry
+from proximity_monitor.geometry.body_geometry import Geometry
+from proximity_monitor.geometry.shape import REACH, SIZE
 from proximity_monitor.geometry.tolerances import ROUNDING, SLIVER_ERROR
 from proximity_monitor.geometry.tree import NO_TREE
 from proximity_monitor.nbody.pipeline import within_one_body
@@ -50,9 +51,9 @@ def sweep_itself(
     """From the vertices `start` to `end`. The geometry has one of the two, by default the end."""
     began, count = time.perf_counter(), geometry.own_triangles
     if count >= _SHARED and geometry.shape.tree is NO_TREE:
-        preparations = geometry.with_tree, lambda: connectivity_of(geometry).adjacency
+        preparations = geometry.with_tree, lambda: connectivity_of(geometry.material).adjacency
         run_parts(lambda part: preparations[part](), len(preparations))
-    shape, connectivity = geometry.with_tree(), connectivity_of(geometry)
+    shape, connectivity = geometry.with_tree(), connectivity_of(geometry.material)
     end = shape.vertices if end is None else end
     mover = Mover(start, end, shape.triangles, connectivity.owned[:count])
     body = swept(mover, shape.tree)
@@ -118,7 +119,7 @@ def _by_visibility(
     statistics: Statistics,
 ) -> Sieve:
     began, shape = time.perf_counter(), geometry.shape
-    colours, proper = connectivity_of(geometry).colours(shape, wait)
+    colours, proper = connectivity_of(geometry.material).colours(shape, wait)
     sieve = Sieve(MARK, colours, np.zeros(len(colours), np.uint32))
     descend_part(body, sieve, 0, len(shape.triangles), search)
     statistics.box_suspects, marked = int(np.count_nonzero(sieve.suspects)), time.perf_counter()

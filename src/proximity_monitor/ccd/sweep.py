@@ -28,12 +28,11 @@ from proximity_monitor.ccd.screw import Screw, pose_at, screw_between, speed_and
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.distance.search import Scratch, bound_only
-from proximity_monitor.distance.sign import CUT_SHORT, EXACT, may_nest, precision_of, signed
+from proximity_monitor.distance.sign import CUT_SHORT, EXACT, nested, precision_of
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box
-from proximity_monitor.geometry.shape import Shape, bounds_of, fit_boxes, moved_to, sealed
+from proximity_monitor.geometry.shape import EXCLUDED, Shape, bounds_of, fit_boxes, moved_to
 from proximity_monitor.geometry.tolerances import IMPACT_GAP, ROUNDING
-from proximity_monitor.geometry.topology import EXCLUDED, SHADOWED
 from proximity_monitor.geometry.triangles import (
     Triangle,
     area_normal,
@@ -157,28 +156,22 @@ def _at_start(
     scratch: Scratch,
 ) -> Contact:
     """A contact at time 0 if the bodies start within `separation`, or one inside the other."""
-    first, second = sealed(first, True), sealed(second, True)
     a_to_b = relative(a_to_world, b_to_world)
     precision = precision_of(first, second, norm(a_to_world[1]) + norm(b_to_world[1]))
     limit, root = max(separation, precision.error), int64(0)
     near = search_trees(first, second, a_to_b, bound_only(limit), precision.rounding, scratch, root)
-    nested = (
-        may_nest(first, second, a_to_b, precision, scratch) and not near.distance <= precision.error
-    )
-    if nested:
+    inside = not near.distance <= precision.error and nested(first, second, a_to_b, scratch.stack)
+    if inside:
         near = search_trees(
             first, second, a_to_b, bound_only(math.inf), precision.rounding, scratch, root
         )
-    normal = scale(unit(sub(near.point_b, near.point_a)), -1.0 if nested else 1.0)
-    if nested and SHADOWED in (first.rule, second.rule):  # There only the depth search can tell.
-        near, normal, _, _ = signed(first, second, a_to_b, near, precision, scratch)
-        nested = near.distance <= limit
-    elif near.triangle_b >= 0 and near.distance <= precision.error:
+    normal = scale(unit(sub(near.point_b, near.point_a)), -1.0 if inside else 1.0)
+    if near.triangle_b >= 0 and near.distance <= precision.error:
         normal = _into(
             second, near.triangle_b, triangle_at(second.vertices, second.triangles, near.triangle_b)
         )
-    touching = nested or (near.triangle_a >= 0 and near.distance <= limit)
-    point = near.point_a if nested else scale(add(near.point_a, near.point_b), 0.5)
+    touching = inside or (near.triangle_a >= 0 and near.distance <= limit)
+    point = near.point_a if inside else scale(add(near.point_a, near.point_b), 0.5)
     return Contact(
         0.0 if touching else math.inf,
         apply(b_to_world, point),

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from proximity_monitor.check.findings import Table
-from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.monitor.doubts import Doubt, length
+from proximity_monitor.geometry.body_geometry import Geometry, rigid_geometry
+from proximity_monitor.monitor.doubts import Doubt
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.reach import Box
 from proximity_monitor.monitor.source import Body
@@ -41,10 +41,13 @@ def body_table(inputs: Inputs) -> Table:
 
 
 def open_meshes(inputs: Inputs) -> Iterator[Doubt]:
-    """A sheet that nobody asked for is often an organ with a piece missing."""
-    for name, source in (inputs.tools | inputs.structures).items():
-        mesh = source.stream.mesh
-        if mesh is not None and source.settings.kind is None and mesh.kind is Kind.SHEET:
+    """A sheet that nobody asked for is often an organ with a piece missing.
+
+    One that is guarded is not taken for a sheet at all.
+    """
+    for name, source in inputs.structures.items():
+        mesh, unstated = source.stream.mesh, source.settings.kind is None and not source.guard
+        if mesh is not None and unstated and mesh.kind is Kind.SHEET:
             yield Doubt(
                 name,
                 "it is open, so it is a sheet, and what has passed through it counts as clear: "
@@ -60,19 +63,24 @@ def _row(body: Body, origin: str) -> tuple[str, ...]:
     box, mesh = Box.around(body), body.mesh
     sides = (box.high - box.low) * 1e3
     size = " x ".join(f"{side:.0f}" if side >= 100 else f"{side:.3g}" for side in sides.round(6))
-    kind, repairs = (mesh.kind.value, _repairs(mesh)) if sides.any() else ("point", "")
+    kind, repairs = (mesh.kind.value, _repairs(body)) if sides.any() else ("point", "")
     return body.name, origin, size, f"{len(mesh.triangles):,}", kind, repairs
 
 
-def _repairs(mesh: Mesh) -> str:
+def _repairs(body: Body) -> str:
     """What the monitor does to find the mesh's inside. The mesh itself is never changed."""
-    topology, own = mesh._topology, len(mesh.triangles)
-    weights = topology.weights[:own]
-    cracks = f" across {length(topology.crack)}" if topology.crack > 1e-6 else ""
+    geometry = rigid_geometry(body.mesh) if body.rigid else Geometry(body.mesh, rigid=False)
+    material, own = geometry.material, geometry.own_triangles
+    sides, closure, skirt = material.sides[:own], material.closure, material.skirt
     counts = {
-        f"vertices welded{cracks}": topology.twins.shape[1],
-        "triangles turned": np.count_nonzero(weights < 0),
-        "degenerate or repeated": np.count_nonzero(weights == 0),
-        "added to close holes": len(topology.triangles) - own,
+        "vertices welded": len(closure.twins) if closure else 0,
+        "vertices joined across cracks": len(closure.bridged) if closure else 0,
+        "triangles turned": np.count_nonzero(material.weights[:own] < 0),
+        "degenerate or repeated": np.count_nonzero(sides == 0),
+        "holes capped": closure.holes_capped if closure else 0,
+        "rim edges extruded": skirt.rim_edges if skirt else 0,
+        "curled triangles backed": np.count_nonzero(skirt.curls.turned) if skirt else 0,
+        "triangles buried": np.count_nonzero(sides)
+        - np.count_nonzero(geometry.outer().sides[:own]),
     }
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

@@ -76,7 +76,7 @@ class Query(NamedTuple):
     culled: Floats = NOT_CULLED
     """A row for each pair, if the Voronoi stage ran: what a search of the triangles left found."""
     depths: bool = True
-    """If not, caps count as surface, and a pair that may overlap only gets minus infinity."""
+    """If not, a pair that may overlap only gets minus infinity."""
 
 
 @inline

@@ -42,7 +42,7 @@ def cost_of_hashing(a: Shape, b: Shape, counts: Ints, before: Tally) -> int:
     boxes, tests = counts[BOX_TESTS] - before[0], counts[TRIANGLE_TESTS] - before[1]
     steps = counts[GJK_STEPS] - before[2]
     hulls = steps * (_GJK_STEP + len(a.used) + len(b.used))
-    scans = _SCAN * (a.surface + b.surface) if boxes or steps > 1 else 0
+    scans = _SCAN * (len(a.triangles) + len(b.triangles)) if boxes or steps > 1 else 0
     return int64(hulls + scans + _HASHED_BOX * boxes + _TRIANGLE_TEST * tests)
 
 
@@ -104,7 +104,11 @@ def hashes_first(a: Shape, b: Shape, bodies: Bodies, pairs: Pairs, query: Query,
 @inline
 def hashing_budget(a: Shape, b: Shape, trees: int) -> float:
     """The box tests that `auto` allows, given what the trees cost if they are there, or else 0."""
-    return 2.0 * trees / _HASHED_BOX if trees else 1.0 * _BUDGET * (a.surface + b.surface)
+    return (
+        2.0 * trees / _HASHED_BOX
+        if trees
+        else 1.0 * _BUDGET * (len(a.triangles) + len(b.triangles))
+    )
 
 
 @inline

@@ -4,11 +4,14 @@ Branch and bound. A region is part of one surface, the guest, in the frame of th
 host. The region with the highest upper bound is probed and split until no bound exceeds the
 deepest probe by more than `gap`. The deepest point can lie in the middle of a triangle, so
 triangles are split too. Both surfaces share one queue, so the shallower is not searched to its end.
+
+A body's buried faces are trimmed away only once a search has met one, since that takes far longer.
 """
 
 from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.queue import BOUND, Ball, Region, offer, pop
 from proximity_monitor.distance.refining import (
+    BURIED,
     Search,
     ceiling_of,
     open_node,
@@ -17,10 +20,13 @@ from proximity_monitor.distance.refining import (
 )
 from proximity_monitor.distance.search import DEPTH_STEPS, Scratch, Witness, bound_only
 from proximity_monitor.distance.slabs import EVERYWHERE, MOST_PARTS
-from proximity_monitor.geometry.shape import Shape, from_within, surface_node
-from proximity_monitor.geometry.topology import NO_INSIDE
+from proximity_monitor.geometry.exposure import is_exposed
+from proximity_monitor.geometry.shape import BURIAL, INCOMPLETE, NO_INSIDE, Shape, exit_node
 from proximity_monitor.geometry.tree import MAX_LEAF
 from proximity_monitor.geometry.vectors import ZERO, Transform, inverse
+
+FINISHED, GAVE_UP, FIRST_BURIED, SECOND_BURIED = range(4)
+"""How a search ended. With the last two, it met a face of that body which may be buried."""
 
 _BASE_STEPS, _STEPS_PER_TRIANGLE = 200_000, 4
 """The search gives up after this many regions, and returns the bound that it has reached."""
@@ -35,7 +41,7 @@ def _start(
     zero, unknown = int64(0), Ball(ZERO, 0.0)
     whole = Region(
         ceiling_of(search),
-        surface_node(guest),
+        zero if guest.state[BURIAL] == INCOMPLETE else exit_node(guest),
         zero,
         EVERYWHERE,
         zero,
@@ -69,18 +75,18 @@ def _step(
 @inner
 def deepest_point(
     first: Shape, second: Shape, first_to_second: Transform, gap: float, scratch: Scratch
-) -> tuple[Witness, bool, float, bool]:
+) -> tuple[Witness, bool, float, int]:
     """The deepest point, in its host's frame, with the guest as body a and a depth as distance.
 
     Also returns whether its host is `first`, which is so only if that is deeper by `gap`; an upper
-    bound on the depth; and whether the search came within `gap` of that.
+    bound on the depth; and how the search ended, which is FINISHED within `gap` of that.
     """
-    queue, hosts = scratch.queue, (from_within(second), from_within(first))
-    onward = search_in(hosts[0], first_to_second, gap)
-    back = search_in(hosts[1], inverse(first_to_second), gap)
+    queue = scratch.queue
+    onward = search_in(second, first_to_second, gap)
+    back = search_in(first, inverse(first_to_second), gap)
     scratch.settled[0] = 0.0
-    size = _start(first, hosts[0], onward, False, int64(0), scratch)
-    size = _start(second, hosts[1], back, True, size, scratch)
+    size = _start(first, second, onward, False, int64(0), scratch)
+    size = _start(second, first, back, True, size, scratch)
     of_first = of_second = bound_only(0.0)
     steps = _BASE_STEPS + _STEPS_PER_TRIANGLE * (len(first.triangles) + len(second.triangles))
     while size and steps and size + MOST_PARTS * MAX_LEAF <= len(queue):
@@ -92,14 +98,20 @@ def deepest_point(
         region, size = pop(queue, size)
         if region.second:
             floor = max(floor, of_second.distance)
-            found, size = _step(second, hosts[1], back, region, floor, size, scratch)
+            found, size = _step(second, first, back, region, floor, size, scratch)
             of_second = found if found.triangle_a >= 0 else of_second
         else:
-            found, size = _step(first, hosts[0], onward, region, floor, size, scratch)
+            found, size = _step(first, second, onward, region, floor, size, scratch)
             of_first = found if found.triangle_a >= 0 else of_first
+        if size == BURIED:
+            return of_first, False, 0.0, int64(FIRST_BURIED if region.second else SECOND_BURIED)
     deepest, waiting = max(of_first.distance, of_second.distance), queue[0, BOUND] if size else 0.0
     in_first = of_second.triangle_a >= 0 and (
         of_first.triangle_a < 0 or of_second.distance > of_first.distance + gap
     )
     upper = max(deepest, scratch.settled[0], waiting)
-    return of_second if in_first else of_first, in_first, upper, waiting <= deepest + gap
+    found, guest = (of_second, second) if in_first else (of_first, first)
+    ending = FINISHED if waiting <= deepest + gap else GAVE_UP
+    if found.triangle_a >= 0 and not is_exposed(guest, found.triangle_a, scratch.stack):
+        ending = SECOND_BURIED if in_first else FIRST_BURIED
+    return found, in_first, upper, int64(ending)

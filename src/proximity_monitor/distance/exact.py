@@ -53,12 +53,14 @@ from proximity_monitor.distance.search import (
     from_guess,
 )
 from proximity_monitor.distance.sign import (
+    A_BURIED,
+    B_BURIED,
     BEYOND,
     CUT_SHORT,
     Answer,
     Precision,
     apart,
-    may_nest,
+    nested,
     precision_of,
     signed,
     surely_overlap,
@@ -66,13 +68,13 @@ from proximity_monitor.distance.sign import (
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.shape import (
+    BURIAL,
+    SUSPECTED,
     Shape,
     bounds_of,
     fit_boxes,
-    has_openings,
     has_tree,
     is_unbounded,
-    sealed,
 )
 from proximity_monitor.geometry.vectors import (
     NOWHERE,
@@ -173,7 +175,7 @@ def _copy_mirrored(pairs: Pairs, source: int, pair: int) -> None:
 @inline
 def _is_simple(shape: Shape) -> bool:
     """Whether its inside test can do without a tree."""
-    return 0 < len(shape.seeds) <= _FEW_SEEDS and not has_openings(shape)
+    return 0 < len(shape.seeds) <= _FEW_SEEDS
 
 
 @inner
@@ -187,8 +189,7 @@ def _solve_pair(
     resumed: bool,
     scratch: Scratch,
 ) -> bool:
-    """Fill one row of `pairs`, or return False if that needs a tree which is not ready."""
-    a, b = sealed(a, not query.depths), sealed(b, not query.depths)
+    """Fill one row of `pairs`, or return False if that needs a tree or an outer shape."""
     slot_a, slot_b, memory = pairs.bodies[pair, 0], pairs.bodies[pair, 1], pairs.memory
     a_to_b, precision = frame_of(a, b, bodies, slot_a, slot_b)
     counts = scratch.counts
@@ -235,13 +236,17 @@ def _solve_pair(
             )
             answer, trees = apart(surface, precision.error), cost_of_trees(counts, before)
         meet = surface.triangle_a >= 0 and surface.distance <= precision.error
-        if meet or ((unbounded or not outside) and may_nest(a, b, a_to_b, precision, scratch)):
+        if meet or ((unbounded or not outside) and nested(a, b, a_to_b, scratch.stack)):
             if not query.depths:
                 answer = Answer(bound_only(-math.inf), NOWHERE, precision.error, int64(CUT_SHORT))
             elif not planted:
                 return False
             else:
                 answer = signed(a, b, a_to_b, surface, precision, scratch)
+    if answer.status in (A_BURIED, B_BURIED):
+        if query.alone:
+            (a if answer.status == A_BURIED else b).state[BURIAL] = SUSPECTED
+        return False
 
     counts[route] += 1
     pairs.costs[pair, WORK] = hashing + trees + cost_of_depth(counts, before)
@@ -259,9 +264,9 @@ def _solve_pair(
 def solve(
     shapes: Shapes, bodies: Bodies, pairs: Pairs, query: Query, resume: int, scratch: Scratch
 ) -> int:
-    """Solve the pairs, and return the place in their order of one that needs trees, or -1.
+    """Solve the pairs, and return the place in their order of one that must wait, or -1.
 
-    After building them, call again with that place as `resume`, which starts at -1.
+    After `Solver.plant` for its bodies, call again with that place as `resume`, which starts at -1.
     """
     for place in range(max(resume, 0), len(query.order)):
         pair = query.order[place]

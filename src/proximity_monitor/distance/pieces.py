@@ -3,7 +3,7 @@
 from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.geometry.boxes import Box, box_around
 from proximity_monitor.geometry.points import Stack
-from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.shape import WALLED, Shape, exit_node
 from proximity_monitor.geometry.tree import CHILD, END, START, squared_gap_to_box
 from proximity_monitor.geometry.triangles import (
     Triangle,
@@ -90,9 +90,9 @@ def _may_meet(box: Box, t: Triangle, slack: float) -> bool:
 
 @inner
 def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int:
-    """A triangle that meets the piece and has some of it on each side, or -1 if there is none."""
+    """A boundary triangle that meets the piece and has some of it on each side, or else -1."""
     tree, box = host.tree, box_around(piece)
-    stack[0], waiting = 0, 1
+    stack[0], waiting = 0 if host.state[WALLED] else exit_node(host), 1
     while waiting:
         waiting -= 1
         node = stack[waiting]

@@ -1,4 +1,8 @@
-"""One step of the depth search: probe a region of the guest, and queue its parts."""
+"""One step of the depth search: probe a region of the guest, and queue its parts.
+
+A bound from one of the host's triangles holds only if that is not buried. Each step checks the
+triangles that it uses, and returns `BURIED` in place of the queue's size if one may be.
+"""
 
 import math
 from typing import NamedTuple
@@ -18,16 +22,9 @@ from proximity_monitor.distance.queue import Ball, Region, offer
 from proximity_monitor.distance.search import Scratch, Witness
 from proximity_monitor.distance.slabs import box_within, halves_along, parts_within
 from proximity_monitor.geometry.boxes import Box, farthest_in_box, moved_box, reach_along
-from proximity_monitor.geometry.fringe import Patch, ball_patch, may_reach_fringe, may_see_under_rim
-from proximity_monitor.geometry.points import (
-    Stack,
-    is_inside,
-    near_shadow_edge,
-    nearest_point,
-    to_openings,
-)
-from proximity_monitor.geometry.shape import CRACK, Shape, has_openings
-from proximity_monitor.geometry.topology import ENCLOSED, SHADOWED
+from proximity_monitor.geometry.exposure import is_exposed
+from proximity_monitor.geometry.points import Stack, is_ball_inside, nearest_exit, to_walls
+from proximity_monitor.geometry.shape import CRACK, ENCLOSED, WALLED, Shape
 from proximity_monitor.geometry.tree import CHILD, END, START, box_at, longest_side
 from proximity_monitor.geometry.triangles import (
     Triangle,
@@ -41,6 +38,8 @@ from proximity_monitor.geometry.triangles import (
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import ZERO, Transform, Vec, dot, least, most, norm, sub
+
+BURIED = -1
 
 _SLACK = 1 / 8
 """The share of `gap` by which a piece may reach past a plane and still count as on one side."""
@@ -57,8 +56,8 @@ class Search(NamedTuple):
     walls: Box
     """Around the host."""
     leeway: float
-    """No point is deeper than its way to the nearest wall and this, since that way meets a
-    triangle, a cap or a crack. Infinite if the material is not enclosed."""
+    """No point is deeper than its way to the nearest wall and this, since that way meets an
+    exit or a crack. Behind a skirt it does not. Infinite if the material is not enclosed."""
 
 
 @inline
@@ -68,11 +67,9 @@ def _host_triangle(host: Shape, index: int) -> Triangle:
 
 @inner
 def search_in(host: Shape, guest_to_host: Transform, gap: float) -> Search:
-    leeway = 0.0 if host.rule == ENCLOSED else math.inf
-    for index in range(host.surface, len(host.triangles)):
-        cap = _host_triangle(host, index)
-        leeway = max(leeway, farthest_corner(cap, centroid(cap)))
-    return Search(guest_to_host, gap, box_at(host.tree, 0), leeway + host.state[CRACK])
+    walls = box_at(host.tree, 0)
+    leeway = 2.0 * norm(walls.half) if host.state[WALLED] else host.state[CRACK]
+    return Search(guest_to_host, gap, walls, leeway if host.rule == ENCLOSED else math.inf)
 
 
 @inline
@@ -109,27 +106,17 @@ def _piece_ceiling(search: Search, piece: Triangle) -> float:
 def _ball_at(
     host: Shape, gap: float, point: Vec, room: float, known: Ball, stack: Stack
 ) -> tuple[Ball, bool]:
-    """The ball about a point that has `room` to any triangle or cap, and whether it is inside.
+    """The ball about a point that has `room` to the boundary, and whether it is inside.
 
     Balls that overlap are on the same side, which spares a ray.
     """
     shared = room + abs(known.radius) - norm(sub(point, known.centre))
-    if known.radius and shared > gap + 2.0 * host.state[CRACK] and host.rule != SHADOWED:
+    if known.radius and shared > gap + 2.0 * host.state[CRACK]:
         inside = known.radius > 0.0
     else:
-        inside = is_inside(host, point, stack)
+        inside = is_ball_inside(host, point, room, stack)
     sure = room > gap + host.state[CRACK]
     return Ball(point, room if inside else -room) if sure else known, inside
-
-
-@inline
-def _near_fringe(host: Shape, patch: Patch, floor: float, gap: float, stack: Stack) -> bool:
-    """Whether a patch may get deeper than `floor` without crossing a triangle or the shadow."""
-    return (
-        host.rule == SHADOWED
-        and may_see_under_rim(host, patch)
-        and may_reach_fringe(host, patch, max(floor, _SLACK * gap), stack)
-    )
 
 
 @inner
@@ -147,20 +134,19 @@ def open_node(
     box, _ = box_within(moved_box(to_host, box_at(tree, region.node)), slab)
     if _box_ceiling(search, box) <= 0.0:
         return size
-    clear, nearest, near = nearest_point(host, box.centre, region.near, stack)
+    clear, nearest, near = nearest_exit(host, box.centre, region.near, stack)
     bound, radius = min(region.bound, farthest_in_box(box, nearest)), norm(box.half)
     buried, ball = region.buried, region.ball
-    if not buried and radius - clear < bound and not near_shadow_edge(host, box.centre, radius):
-        opening = to_openings(host, box.centre, stack)
-        if opening > radius:
-            ball, inside = _ball_at(host, search.gap, box.centre, min(clear, opening), ball, stack)
-            # Behind a one-sided surface, the material also ends where no triangle is.
-            buried = inside and radius < clear and host.rule != SHADOWED
-            patch = ball_patch(box.centre, radius, nearest)
-            if not (inside or _near_fringe(host, patch, floor, search.gap, stack)):
-                bound = radius - clear
+    if not buried and radius - clear < bound:
+        to_wall = to_walls(host, box.centre, stack)
+        if to_wall > radius:
+            ball, inside = _ball_at(host, search.gap, box.centre, min(clear, to_wall), ball, stack)
+            buried = inside and radius < clear
+            bound = bound if inside else radius - clear
     if bound <= 0.0:
         return size
+    if not is_exposed(host, near, stack):
+        return BURIED
 
     node, enough = region.node, floor + search.gap
     rest = Region(bound, node, node, slab, near, near, buried, ball, region.second)
@@ -236,26 +222,22 @@ def refine_piece(
         centre = centroid(piece)
         radius = farthest_corner(piece, centre)
         also_near = near
-        clear, nearest, near = nearest_point(host, centre, near, stack)
-        opening = to_openings(host, centre, stack)
-        ball, inside = _ball_at(host, gap, centre, min(clear, opening), ball, stack)
-        patch = Patch(piece, 0.0, centre, radius, nearest)
-        if near_shadow_edge(host, centre, radius) or (
-            not inside and _near_fringe(host, patch, best.distance, gap, stack)
-        ):
-            inside |= radius < gap  # Too small to tell, so take the side with less room.
-        else:
-            if not inside and opening > radius:
-                bound = min(bound, radius - clear)
-            if bound <= best.distance:
-                return best, size
-            if clear < radius and cuts(piece, _host_triangle(host, near), slack):
-                cutter = near
-            elif min(clear, opening) < radius:
-                cutter = find_cutter(piece, host, slack, stack)
-            if cutter < 0 and not inside:
-                return best, size
-            buried = cutter < 0 and min(clear, opening) > slack and host.rule != SHADOWED
+        clear, nearest, near = nearest_exit(host, centre, near, stack)
+        to_wall = to_walls(host, centre, stack)
+        ball, inside = _ball_at(host, gap, centre, min(clear, to_wall), ball, stack)
+        if not inside and to_wall > radius:
+            bound = min(bound, radius - clear)
+        if bound <= best.distance and clear > gap:
+            return best, size
+        if not is_exposed(host, near, stack):
+            return best, BURIED
+        if clear < radius and cuts(piece, _host_triangle(host, near), slack):
+            cutter = near
+        elif min(clear, to_wall) < radius:
+            cutter = find_cutter(piece, host, slack, stack)
+        if cutter < 0 and not inside:
+            return best, size
+        buried = cutter < 0 and min(clear, to_wall) > slack
         if inside and clear > best.distance:
             best = Witness(clear, centre, nearest, region.triangle, near)
 
@@ -263,10 +245,12 @@ def refine_piece(
     second = corner_distances(piece, _host_triangle(host, also_near))
     height, summit = peak(piece, first, second)
     if height > best.distance:
-        depth, nearest, probed = nearest_point(host, summit, near, stack)
+        depth, nearest, probed = nearest_exit(host, summit, near, stack)
+        if not is_exposed(host, probed, stack):
+            return best, BURIED
         if depth > best.distance:
-            if has_openings(host):
-                inside = buried or is_inside(host, summit, stack)
+            if host.state[WALLED]:
+                inside = buried or is_ball_inside(host, summit, 0.0, stack)
             else:
                 ball, inside = _ball_at(host, gap, summit, depth, ball, stack)
             if inside:

@@ -34,10 +34,7 @@ def by_hashing(
         return start, True
     if start.triangle_a < 0 and hulls.lower - rounding > start.distance:
         return past_limit(start.distance, hulls.lower - rounding), True
-    of_a, of_b = (
-        Faces(a.vertices, a.triangles[: a.surface]),
-        Faces(b.vertices, b.triangles[: b.surface]),
-    )
+    of_a, of_b = Faces(a.vertices, a.triangles), Faces(b.vertices, b.triangles)
     return search_slab(of_a, of_b, a_to_b, hulls, start, rounding, budget, counts)
 
 
@@ -65,9 +62,10 @@ def part_of(whole: Shape, chosen: Indices, planted: bool) -> Shape:
         chosen,
         triangles,
         whole.weights,
+        whole.sides,
+        whole.exposed_in,
         used[:count],
         whole.seeds,
-        whole.rim,
         whole.rule,
         len(chosen),
         state,

@@ -127,7 +127,7 @@ def from_guess(
 ) -> Witness:
     """A search's first upper bound: the guessed triangles, if they exist and are within `limit`."""
     start = bound_only(limit)
-    if not (0 <= guess_a < a.surface and 0 <= guess_b < b.surface):
+    if not (0 <= guess_a < len(a.triangles) and 0 <= guess_b < len(b.triangles)):
         return start
     on_a = moved(a_to_b, triangle_at(a.vertices, a.triangles, guess_a))
     on_b = triangle_at(b.vertices, b.triangles, guess_b)

@@ -4,11 +4,19 @@ import math
 from typing import NamedTuple
 
 from proximity_monitor.compute.jit import inline, inner, int64
-from proximity_monitor.distance.depth import deepest_point
+from proximity_monitor.distance.depth import FINISHED, FIRST_BURIED, GAVE_UP, deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
-from proximity_monitor.geometry.shape import REACH, SIZE, Shape, from_within, has_openings, sealed
+from proximity_monitor.geometry.shape import (
+    BURIAL,
+    ENCLOSED,
+    INCOMPLETE,
+    NO_INSIDE,
+    REACH,
+    SIZE,
+    Shape,
+)
 from proximity_monitor.geometry.tolerances import (
     DEPTH_ERROR,
     DEPTH_GAP,
@@ -16,7 +24,6 @@ from proximity_monitor.geometry.tolerances import (
     ROUNDING,
     SLIVER_ERROR,
 )
-from proximity_monitor.geometry.topology import ENCLOSED, NO_INSIDE, SHADOWED
 from proximity_monitor.geometry.tree import box_at
 from proximity_monitor.geometry.triangles import area_normal, centroid, moved, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -36,6 +43,9 @@ from proximity_monitor.geometry.vectors import (
 from proximity_monitor.results import Status
 
 EXACT, BEYOND, CUT_SHORT = int(Status.EXACT), int(Status.BEYOND), int(Status.CUT_SHORT)
+APPROXIMATE = int(Status.APPROXIMATE)
+A_BURIED, B_BURIED = -1, -2
+"""In place of a status: the depth needs that body's buried faces to be trimmed away first."""
 
 
 class Precision(NamedTuple):
@@ -75,10 +85,10 @@ def apart(surface: Witness, error: float) -> Answer:
 
 
 @inner
-def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stack) -> bool:
+def _lies_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stack) -> bool:
     """For surfaces that do not meet: whether any connected piece of the guest is in material."""
-    if host.rule == NO_INSIDE or host.rule == SHADOWED:
-        return host.rule == SHADOWED
+    if host.rule == NO_INSIDE:
+        return False
     for seed in guest.seeds:
         if is_inside(
             host, apply(guest_to_host, row(guest.vertices, guest.triangles[seed, 0])), stack
@@ -88,22 +98,9 @@ def _may_lie_in(guest: Shape, host: Shape, guest_to_host: Transform, stack: Stac
 
 
 @inner
-def may_nest(a: Shape, b: Shape, a_to_b: Transform, precision: Precision, scratch: Scratch) -> bool:
-    """For surfaces that do not meet: whether part of either may be in the other's material.
-
-    Shapes with openings need trees, because one may reach in through the other's.
-    """
-    if _may_lie_in(a, b, a_to_b, scratch.stack) or _may_lie_in(
-        b, a, inverse(a_to_b), scratch.stack
-    ):
-        return True
-    if not (has_openings(a) or has_openings(b)):
-        return False
-    start, root = bound_only(precision.error), int64(0)
-    near = search_trees(
-        sealed(a, True), sealed(b, True), a_to_b, start, precision.rounding, scratch, root
-    )
-    return near.triangle_a >= 0
+def nested(a: Shape, b: Shape, a_to_b: Transform, stack: Stack) -> bool:
+    """For surfaces that do not meet: whether part of either is in the other's material."""
+    return _lies_in(a, b, a_to_b, stack) or _lies_in(b, a, inverse(a_to_b), stack)
 
 
 @inner
@@ -111,11 +108,7 @@ def _lies_deep(
     guest: Shape, host: Shape, guest_to_host: Transform, gap: float, stack: Stack
 ) -> bool:
     point = apply(guest_to_host, row(guest.vertices, guest.triangles[0, 0]))
-    return (
-        host.rule != SHADOWED
-        and is_inside(host, point, stack)
-        and nearest_point(from_within(host), point, int64(0), stack)[0] > 2.0 * gap
-    )
+    return is_inside(host, point, stack) and nearest_point(host, point, 0, stack)[0] > 2.0 * gap
 
 
 @inner
@@ -176,12 +169,12 @@ def _touching_normal(
 @inner
 def _overlap(
     a: Shape, b: Shape, a_to_b: Transform, gap: float, scratch: Scratch
-) -> tuple[Witness, float, bool]:
-    """`deepest_point` of either surface in the other body, in b's frame."""
+) -> tuple[Witness, float, int]:
+    """`deepest_point` of either surface in the other body, in b's frame, with a status."""
     # The smaller body wins a tie: it has the plainer way out.
     a_first = a.state[SIZE] <= b.state[SIZE]
     first, second = (a, b) if a_first else (b, a)
-    found, in_first, upper, finished = deepest_point(
+    found, in_first, upper, ending = deepest_point(
         first, second, a_to_b if a_first else inverse(a_to_b), gap, scratch
     )
     if found.triangle_a >= 0 and in_first == a_first:
@@ -189,7 +182,9 @@ def _overlap(
         found = swapped(
             Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b)
         )
-    return found, upper, finished
+    if ending in (FINISHED, GAVE_UP):
+        return found, upper, int64(EXACT if ending == FINISHED else CUT_SHORT)
+    return found, upper, int64(A_BURIED if (ending == FIRST_BURIED) == a_first else B_BURIED)
 
 
 @inline
@@ -203,18 +198,19 @@ def _at(distance: float, witness: Witness) -> Witness:
 def signed(
     a: Shape, b: Shape, a_to_b: Transform, surface: Witness, precision: Precision, scratch: Scratch
 ) -> Answer:
-    """The answer for two shapes with fitted trees whose surfaces meet, or that `may_nest`."""
+    """The answer for two shapes with fitted trees whose surfaces meet, or that are `nested`."""
     rounding, error, gap = precision
     meet = surface.triangle_a >= 0 and surface.distance <= error
     sheet = a.rule == NO_INSIDE or b.rule == NO_INSIDE
     if not (meet and sheet):
         scratch.counts[DEPTH_SEARCHES] += 1
-        deepest, upper, finished = _overlap(a, b, a_to_b, gap, scratch)
-        status = int64(EXACT if finished else CUT_SHORT)
+        deepest, upper, status = _overlap(a, b, a_to_b, gap, scratch)
         if deepest.distance > rounding:
+            if status == EXACT and INCOMPLETE in (a.state[BURIAL], b.state[BURIAL]):
+                status, error = int64(APPROXIMATE), error + upper
             normal = unit(sub(deepest.point_a, deepest.point_b))
             return Answer(_at(-upper, deepest), normal, error + gap, status)
-        if not finished:
+        if status != EXACT:
             return Answer(_at(-upper, surface), UNTURNED[2], error + gap, status)
         if not meet:
             return apart(surface, error + upper)

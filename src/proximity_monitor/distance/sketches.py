@@ -8,8 +8,8 @@ import numpy as np
 from proximity_monitor.compute.threads import run_parts
 from proximity_monitor.distance.batch import Shapes, put_sketches
 from proximity_monitor.distance.direct import direct
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.results import Kind
 
 CAPPED = {None: 1, Kind.SOLID: 1, Kind.SHEET: 0}

@@ -15,9 +15,10 @@ from proximity_monitor.distance.exact import solve
 from proximity_monitor.distance.search import Scratch, new_scratch
 from proximity_monitor.distance.sharing import PART_WORK, share_out
 from proximity_monitor.distance.sketches import CAPPED, list_sketches
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Geometry, Shape
+from proximity_monitor.geometry.shape import BURIAL, SUSPECTED, Shape
 from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
 
 _STATUSES = tuple(Status)
@@ -103,7 +104,7 @@ class Solver:
             new = {}
             for slot, geometry in self._placed.items():
                 if geometry.unanalysed is None or geometry.given_kind not in CAPPED:
-                    self._list(slot, geometry.shape)
+                    self._list(slot, geometry.measured)
                 elif self._listed.get(slot) is not geometry:
                     new[slot] = geometry
             if new:
@@ -121,7 +122,7 @@ class Solver:
             self._geometries[slot] = self._placed[slot] = geometry
             bodies.fresh[slot] = not geometry.queried
             self._fresh.add(slot)
-        elif geometry.unanalysed is None and self._listed.get(slot) is not geometry._shape:
+        elif geometry.unanalysed is None and self._listed.get(slot) is not geometry._measured:
             self._placed[slot] = geometry
         if pose is not None:
             bodies.poses[slot] = pose
@@ -148,15 +149,19 @@ class Solver:
 
     def shape(self, slot: int) -> Shape:
         """The body's shape, analysed in full."""
-        shape = self._geometries[slot].shape
-        self._list(slot, shape)
-        return shape
+        geometry = self._geometries[slot]
+        self._list(slot, geometry.measured)
+        return geometry.shape
 
     def plant(self, slot: int) -> bool:
-        """See that the body has a tree, and say whether one had to be built."""
+        """See that the body has a tree, and say whether one had to be built.
+
+        If a search has met one of its buried faces, those are trimmed away.
+        """
         geometry = self._geometries[slot]
         built = geometry.shape is not geometry.with_tree()
-        self._list(slot, geometry.shape)
+        suspected = geometry.shape.state[BURIAL] == SUSPECTED
+        self._list(slot, geometry.outer() if suspected else geometry.measured)
         return built
 
     def solve(

@@ -5,7 +5,7 @@ import math
 from proximity_monitor.compute.jit import inline, inner, uint32, uint64
 from proximity_monitor.distance.search import BOX_TESTS, Scratch, Witness, nearer_of, past_limit
 from proximity_monitor.geometry.boxes import Box, moved_box, reach_along, squared_gap
-from proximity_monitor.geometry.shape import Shape, surface_node
+from proximity_monitor.geometry.shape import Shape
 from proximity_monitor.geometry.tree import (
     CHILD,
     END,
@@ -57,12 +57,12 @@ def search_trees(
     scratch: Scratch,
     root: int,
 ) -> Witness:
-    """Improve on `best` with the triangles under a's node `root`, or if that is 0 all its surface.
+    """Improve on `best` with the triangles under a's node `root`.
 
     Stops at once when the surfaces touch, to within `rounding`.
     """
     stack, b_to_a = scratch.pair_stack, inverse(a_to_b)
-    root_a, root_b = max(root, surface_node(a)), surface_node(b)
+    root_a, root_b = root, 0
     root_gap = squared_gap(moved_box(a_to_b, box_at(a.tree, root_a)), box_at(b.tree, root_b))
     store(stack, 0, 0, (root_a + 0.0, root_b + 0.0, root_gap))
     waiting, tests = 1, 1

@@ -13,8 +13,9 @@ from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.prepare import Depth, Tissue, as_velocities
 from proximity_monitor.field.surface import Surface
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.geometry.shape import SIZE, Geometry
+from proximity_monitor.geometry.shape import SIZE
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, PenaltyWrench, Proximity
 

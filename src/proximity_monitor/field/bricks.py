@@ -29,8 +29,13 @@ from proximity_monitor.field.lanes import (
 )
 from proximity_monitor.field.signs import sign_brick
 from proximity_monitor.geometry.boxes import Box
-from proximity_monitor.geometry.points import Stack, is_inside, nearest_point, to_openings
-from proximity_monitor.geometry.shape import Shape, has_openings
+from proximity_monitor.geometry.points import (
+    Stack,
+    is_ball_inside,
+    nearest_exit,
+    nearest_point,
+)
+from proximity_monitor.geometry.shape import Shape, exit_node
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.vectors import (
     Axes,
@@ -133,7 +138,7 @@ def _candidates(
     """List the triangles that can be nearest to a node of a brick, by their places in the tree."""
     tree, count, (centre, axes, cell, middle) = shape.tree, 0, cube
     clear, way = norm(sub(centre, nearest)), rotate(axes, unit(sub(centre, nearest)))
-    stack[0], waiting = 0, 1
+    stack[0], waiting = exit_node(shape), 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
@@ -258,7 +263,7 @@ def fill_bricks(
         x, y, z = scale(row(bricks, brick), BRICK)
         centre = _centre_of(row(bricks, brick), corner, cell)
         middle = (float32(x + _HALF), float32(y + _HALF), float32(z + _HALF))
-        _, nearest, guess = nearest_point(shape, centre, guess, stack)
+        _, nearest, guess = nearest_exit(shape, centre, guess, stack)
         cube = _Cube(centre, corner[0], cell, middle)
         candidates = listed[: _candidates(shape, flats.columns, cube, nearest, stack, listed)]
         _nearest_to_blocks(flats.rows, candidates, middle, work)
@@ -285,17 +290,8 @@ def mark_bricks(
                 if abs(signed) - unmeasured - BRICK_RADIUS <= band:
                     centre = _centre_of((float(i), float(j), float(k)), corner, cell)
                     distance, _, guess = nearest_point(shape, centre, guess, stack)
-                    signed = (-distance if is_inside(shape, centre, stack) else distance) / cell
+                    inside = is_ball_inside(shape, centre, distance, stack)
+                    signed = (-distance if inside else distance) / cell
                     unmeasured = 0.0
                 clear = signed - unmeasured - BRICK_RADIUS
                 table[i, j, k] = -int(clear) if clear > band else 0
-
-
-@kernel
-def near_openings(shape: Shape, centres: Floats, across: float) -> NDArray[np.bool_]:
-    """For each ball of the diameter `across`, whether a cap may be nearest to any of it."""
-    near, stack, guess = np.zeros(len(centres), np.bool_), np.empty(MAX_STACK, np.uint32), int64(0)
-    for index in range(len(centres) if has_openings(shape) else 0):
-        clear, _, guess = nearest_point(shape, row(centres, index), guess, stack)
-        near[index] = to_openings(shape, row(centres, index), stack) <= clear + across
-    return near

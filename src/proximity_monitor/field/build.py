@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.threads import run_spans
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.bricks import BRICK_RADIUS, fill_bricks, mark_bricks, near_openings
+from proximity_monitor.field.bricks import fill_bricks, mark_bricks
 from proximity_monitor.field.flats import lay_flat
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32, Grid
+from proximity_monitor.geometry.body_geometry import rigid_geometry
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import triangle_areas
-from proximity_monitor.geometry.shape import SIZE, Shape, rigid_geometry
-from proximity_monitor.results import Floats, Kind
+from proximity_monitor.geometry.shape import BURIAL, INCOMPLETE, SIZE, Shape
+from proximity_monitor.results import Floats
 
 BAND = 4
 """Cells outside the body, and outside any margin, for which values are stored."""
@@ -26,12 +27,11 @@ _USUAL_BRICKS = 3000
 """What a chosen cell aims below: 9 MB for a link."""
 _COARSEST_START, _CELLS_ACROSS = 0.00025, 128
 _BRICKS_PER_TASK = 64
-_ON_FACE = 1e-4
 
 
 def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Grid:
-    measured = rigid_geometry(mesh).with_tree()
-    shape = measured._replace(surface=len(measured.triangles))  # A field cannot hold a jump.
+    geometry = rigid_geometry(mesh)
+    shape, outer = geometry.with_tree(), geometry.outer()
     if cell is None:
         cell = _choose_cell(shape, margin, dense)
     frame, table = _lay_out(shape, cell, margin, dense)
@@ -47,23 +47,11 @@ def build_grid(mesh: Mesh, cell: float | None, margin: float, dense: bool) -> Gr
     axes, corner = frame[:3, :3], frame[:3, 3]
     to_grid = np.eye(4)
     to_grid[:3] = np.column_stack([axes, -axes @ corner]) / cell
-    values = _distances(shape, to_grid, cell, bricks)
+    values = _distances(outer, to_grid, cell, bricks)
+    if outer.state[BURIAL] == INCOMPLETE:  # Its exits leave out faces that may be exposed.
+        values = np.where(values < 0, values, _distances(shape, to_grid, cell, bricks))
     body = (shape.tree.bounds[0].reshape(2, 3) - axes @ corner) / cell
-    centres = (bricks + 0.5) * BRICK * cell @ axes + corner
-    by_opening = near_openings(measured, centres, 2 * BRICK_RADIUS * cell)
-    return Grid(table, values, by_opening, body, to_grid, cell)
-
-
-def measured_to(grid: Grid, outer: Floats) -> Grid:
-    """With its depths taken to the (3k, 3) corners of the faces that are not buried in the body."""
-    surface = Mesh(outer, np.arange(len(outer)).reshape(-1, 3), Kind.SHEET)
-    inner = np.flatnonzero(grid.values.min(axis=1) < 0)
-    bricks = np.ascontiguousarray(np.argwhere(grid.table >= 0)[inner], dtype=np.float64)
-    depths = _distances(rigid_geometry(surface).with_tree(), grid.to_grid, grid.cell, bricks)
-    values = grid.values.copy()
-    # A node on a buried face is at zero, and only the second distance tells it from the surface.
-    values[inner] = np.where(values[inner] <= _ON_FACE, -depths, values[inner])
-    return grid._replace(values=values)
+    return Grid(table, values, body, to_grid, cell)
 
 
 def _distances(shape: Shape, to_grid: Floats, cell: float, bricks: Floats) -> Floats32:

@@ -11,9 +11,8 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.field.rows import ramp
-from proximity_monitor.field.surface import Sides
 from proximity_monitor.geometry.boxes import squared_gap_to_point
-from proximity_monitor.geometry.shape import Shape, fit_boxes
+from proximity_monitor.geometry.shape import Shape, Sides, fit_boxes
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.triangles import (
     Triangle,

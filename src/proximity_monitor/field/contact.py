@@ -13,9 +13,10 @@ from proximity_monitor.field.entries import Trail
 from proximity_monitor.field.grid import SIDE, Grid, sample_error
 from proximity_monitor.field.law import apply_law
 from proximity_monitor.field.prepare import Springs, thinned
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.checks import as_numbers
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import HIGH, LOW, SIZE, Geometry
+from proximity_monitor.geometry.shape import HIGH, LOW, SIZE
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Indices, PenaltyWrench, Proximity, Status
 from proximity_monitor.volume.loads import LOAD
@@ -33,7 +34,6 @@ _NO_SPRINGS = Springs(
     Grid(
         np.empty((0, 0, 0), np.int32),
         np.empty((0, SIDE**3), np.float32),
-        np.empty(0, np.bool_),
         np.zeros((2, 3)),
         np.eye(4),
         0.0,

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from numbers import Real
+from operator import methodcaller
 from typing import TypeVar
 
 import numpy as np
@@ -13,10 +14,10 @@ from numpy.typing import ArrayLike
 from proximity_monitor.compute.opencl import choose_device, describe_device
 from proximity_monitor.distance.solver import Plan, Solver
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.field.build import BAND, build_grid, measured_to
+from proximity_monitor.field.build import BAND, build_grid
 from proximity_monitor.field.contact import REACH, PreparedContact
 from proximity_monitor.field.entries import Trail
-from proximity_monitor.field.grid import BRICK, Grid, sample_error
+from proximity_monitor.field.grid import Grid, sample_error
 from proximity_monitor.field.placement import Placement
 from proximity_monitor.field.prepare import (
     Depth,
@@ -30,11 +31,12 @@ from proximity_monitor.field.sampling import SAMPLE_RADIUS, SPACING, Request
 from proximity_monitor.field.skin import Skin, make_skin
 from proximity_monitor.field.stored import kept_grid, kept_skin
 from proximity_monitor.field.surface import Surface
+from proximity_monitor.geometry.body_geometry import Geometry, rigid_geometry
 from proximity_monitor.geometry.checks import as_length, as_points, as_pose
 from proximity_monitor.geometry.mesh import Mesh, check_mesh
 from proximity_monitor.geometry.points import signed_distances
 from proximity_monitor.geometry.poses import inverted
-from proximity_monitor.geometry.shape import SIZE, Geometry, rigid_geometry
+from proximity_monitor.geometry.shape import SIZE
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import Floats, Kind, PenaltyWrench, Proximity, Status
 
@@ -76,7 +78,7 @@ class DistanceField:
             raise ProximityError("a mesh of zero size has distances, but no field")
         if mesh.kind is Kind.ONE_SIDED:
             raise ProximityError(
-                "a one_sided mesh has no field, because its sign jumps beside it; "
+                "a one_sided mesh has no field, because its depth jumps at its skirt; "
                 "put the field on the other body"
             )
         self._given_cell = None if cell is None else float(cell)
@@ -92,33 +94,23 @@ class DistanceField:
 
     def _build(self, margin: float) -> Grid:
         settings = self._given_cell, float(margin), self._dense
-        return self._kept(settings, lambda: build_grid(self._mesh, *settings))
-
-    def _kept(self, settings: tuple[object, ...], build: Callable[[], Grid]) -> Grid:
+        build = partial(build_grid, self._mesh, *settings)
         return kept_grid(self._mesh, settings, build) if self._cache else build()
 
     @cached_property
-    def _skin(self) -> tuple[Skin, Floats, Grid]:
-        """What only forces need: the patches, the outer surface, and the grid measured to it."""
+    def _skin(self) -> Skin:
+        """The body's patches, which only forces need."""
         settings = self._given_cell, self._margin, self._dense
         make = partial(make_skin, self._geometry, self._grid)
-        skin, outer = kept_skin(self._mesh, settings, make) if self._cache else make()
-        return skin, outer, self._to_outer(self._grid, self._margin, outer)
+        return kept_skin(self._mesh, settings, make) if self._cache else make()
 
-    def _to_outer(self, grid: Grid, margin: float, outer: Floats) -> Grid:
-        if not len(outer):
-            return grid
-        settings = self._given_cell, self._margin, margin, self._dense
-        return self._kept(settings, lambda: measured_to(grid, outer))
-
-    def _for_forces(self, margin: float) -> tuple[Skin, Grid]:
-        skin, outer, grid = self._skin
+    def _grid_for(self, margin: float) -> Grid:
         if margin <= self._margin:
-            return skin, grid
+            return self._grid
         if self._wider is None or margin > self._wider[0]:
             self._samplers.clear()
-            self._wider = margin, self._to_outer(self._build(margin), margin, outer)
-        return skin, self._wider[1]
+            self._wider = margin, self._build(margin)
+        return self._wider[1]
 
     def _on_device(self, grid: Grid, query: Callable[[Sampler], Answer]) -> Answer:
         """With `auto`, a device that fails hands its work to the CPU for good."""
@@ -166,13 +158,8 @@ class DistanceField:
         in_grid = points @ grid.to_grid[:3, :3].T + grid.to_grid[:3, 3]
         values = self.cell * self._on_device(grid, lambda sampler: sampler.interpolate(in_grid))
         beyond = np.isnan(values)
-        if grid.by_opening.any():
-            bricks = (
-                (in_grid[~beyond] // BRICK).astype(np.intp).clip(0, np.array(grid.table.shape) - 1)
-            )
-            beyond[~beyond] = grid.by_opening[grid.table[tuple(bricks.T)]]
         if beyond.any():
-            values[beyond] = signed_distances(self._geometry.with_tree(), points[beyond])
+            values[beyond] = signed_distances(self._geometry.outer(), points[beyond])
         return values
 
     def closest(
@@ -191,12 +178,7 @@ class DistanceField:
         values, triangle = self._on_device(
             self._grid, lambda sampler: sampler.closest(surface, placement.for_device, request)
         )
-        has_caps = surface.geometry.shape.surface < len(surface.triangles)
-        sample = (
-            None
-            if exact or self._grid.by_opening.any() or has_caps
-            else placement.closest_sample(values, triangle, _NAMES)
-        )
+        sample = None if exact else placement.closest_sample(values, triangle, _NAMES)
         # No sample shows that the body is buried, so the exact search always rules on overlap.
         found = self._search(placed, surface, math.inf if sample is None else 0.0, triangle)
         return sample if sample is not None and found.status is Status.BEYOND else found
@@ -255,14 +237,14 @@ class DistanceField:
             return PreparedContact.apart(self._geometry, pose, law, closest)
         if not (law.damping or law.friction):
             tissue = tissue._replace(twist=None, velocities=None)
-        skin, grid = self._for_forces(law.margin)
-        placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
+        skin, grid, prepared = self._skin, self._grid_for(law.margin), None
         request = request_for(grid, skin, law.margin + reach)
-        pieces = self._on_device(
-            grid, lambda sampler: sampler.gather(tissue.surface, placement, request)
-        )
-        springs, trail = prepare_springs(placement, skin, tissue, pieces, request, trail)
-        return PreparedContact(self._geometry, pose, law, closest, reach, springs, trail)
+        while prepared is None:
+            placement = Placement(grid, inverted(tissue.pose) @ pose, tissue.surface)
+            gather = methodcaller("gather", tissue.surface, placement, request)
+            pieces = self._on_device(grid, gather)
+            prepared = prepare_springs(placement, skin, tissue, pieces, request, trail)
+        return PreparedContact(self._geometry, pose, law, closest, reach, *prepared)
 
     def _surface_of(self, mesh: Mesh) -> Surface:
         """Deforming anatomy comes as a new mesh each time, so keep what the last one shares."""
@@ -291,7 +273,4 @@ class DistanceField:
 
 def _same_connectivity(a: Mesh, b: Mesh) -> bool:
     """Equal triangles are not enough: all soups of one size have those."""
-    return (len(a.vertices), a.kind) == (len(b.vertices), b.kind) and all(
-        np.array_equal(getattr(a._topology, name), getattr(b._topology, name))
-        for name in ("rule", "triangles", "welded", "weights")
-    )
+    return a.given_kind is b.given_kind and a._material.is_like(b._material)

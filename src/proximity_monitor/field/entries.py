@@ -12,9 +12,8 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel
 from proximity_monitor.field.probing import outward, to_exit
 from proximity_monitor.field.rows import ANCHOR, LIFT, NORMAL, PLACE, TRUST, WAY_IN, ramp
-from proximity_monitor.field.surface import Sides
-from proximity_monitor.geometry.points import Stack, nearest_point
-from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.points import Stack, nearest_exit
+from proximity_monitor.geometry.shape import Shape, Sides
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -89,7 +88,7 @@ def _follow(
     way, travel = row_at(trail.entries, hub, WAY_IN), sub(centre, row(trail.centres, hub))
     aside = step(travel, way, -dot(travel, way))
     before, trust = row_at(trail.entries, hub, ANCHOR), entries[hub, TRUST]
-    _, anchor, triangle = nearest_point(shape, add(before, aside), int64(0), stack)
+    _, anchor, triangle = nearest_exit(shape, add(before, aside), int64(0), stack)
     facet = outward(shape, sides, triangle)
     facet = scale(facet, _FACET if dot(facet, way) > 0.0 else -_FACET)
     goal = unit(step(facet, row_at(entries, hub, NORMAL), trust))
@@ -150,9 +149,7 @@ def anchored(shape: Shape, entries: Floats) -> Floats:
     kept, stack, triangle = np.zeros(entries.shape), np.empty(MAX_STACK, np.uint32), int64(0)
     for hub in range(len(entries)):
         if entries[hub, TRUST] >= _KEPT:
-            _, anchor, triangle = nearest_point(
-                shape, row_at(entries, hub, ANCHOR), triangle, stack
-            )
+            _, anchor, triangle = nearest_exit(shape, row_at(entries, hub, ANCHOR), triangle, stack)
             store(kept, hub, ANCHOR, anchor)
             store(kept, hub, WAY_IN, row_at(entries, hub, WAY_IN))
             kept[hub, TRUST] = entries[hub, TRUST]

@@ -30,8 +30,6 @@ class Grid(NamedTuple):
     """(nx, ny, nz): each brick's row of `values`, or minus the distance that all of it exceeds."""
     values: Floats32
     """(k, SIDE³): signed distances at the nodes, with z running fastest."""
-    by_opening: NDArray[np.bool_]
-    """(k,): where the values are to the cap of a hole, and so are good for forces only."""
     body: Floats
     """(2, 3): the low and the high corner of the body."""
     to_grid: Floats

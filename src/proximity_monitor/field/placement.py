@@ -29,7 +29,7 @@ class Placement:
         self, sample: Floats, triangle: int, names: tuple[str, str]
     ) -> Proximity | None:
         """None where the field cannot give both a distance and a direction."""
-        grid, shape = self.grid, self._surface.geometry.shape
+        grid, shape = self.grid, self._surface.geometry.measured
         slope, distance = self.from_grid[:3, :3] @ sample[SLOPE:], float(sample[LEAST]) * grid.cell
         if triangle < 0 or distance <= 0 or not slope.any():
             return None

@@ -13,11 +13,11 @@ from proximity_monitor.field.cuts import entries_by_cut
 from proximity_monitor.field.entries import Trail, anchored, settle_entries
 from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.placement import Placement
-from proximity_monitor.field.probing import read_patches
+from proximity_monitor.field.probing import exits_read, read_patches
 from proximity_monitor.field.samplers import Pieces
 from proximity_monitor.field.sampling import SPACING, Request
 from proximity_monitor.field.skin import Skin
-from proximity_monitor.field.springs import patch_rows, piece_rows
+from proximity_monitor.field.springs import move_to_owners, patch_rows, piece_rows
 from proximity_monitor.field.surface import Surface
 from proximity_monitor.field.thinning import thin_rows
 from proximity_monitor.field.zones import find_zones
@@ -100,13 +100,18 @@ def prepare_springs(
     pieces: Pieces,
     request: Request,
     trail: Trail | None,
-) -> tuple[Springs, Trail | None]:
-    """With the `trail` of the last cycle, if there is one; and this cycle's."""
+) -> tuple[Springs, Trail | None] | None:
+    """With the `trail` of the last cycle, if there is one; and this cycle's.
+
+    None if the tool met a buried face. The tissue's surface is then without those: sample it again.
+    """
     grid, pose, to_grid = placement.grid, placement.pose, placement.to_grid
-    shape, sides = tissue.surface.geometry.with_tree(), tissue.surface.sides
-    cut = piece_rows(shape, sides, placement.from_grid, *pieces)
+    shape, sides, geometry = tissue.surface.shape, tissue.surface.sides, tissue.surface.geometry
     window, centres = request.window * grid.cell, placed(pose, skin.hubs.centres)
     readings, deepest, inside = read_patches(shape, sides, skin, pose, window)
+    if geometry.uncover(np.append(exits_read(readings), pieces.owners.astype(np.uint32))):
+        return None
+    cut = piece_rows(shape, sides, placement.from_grid, *pieces)
     if trail is None or np.square(centres - trail.centres).sum(axis=1).min() > _LEAP**2:
         trail = Trail(np.zeros((len(centres), at.ENTRY_COLUMNS)), centres, 0.0)
     entries = entries_by_cut(grid, to_grid, cut, skin.hubs, centres, deepest, trail.entries)
@@ -122,6 +127,7 @@ def prepare_springs(
     if tissue.depth is not None:
         _ask_depths(tissue.depth, own)
     rows = np.concatenate([own, pierced, cut])
+    move_to_owners(rows, shape)
     if tissue.velocities is not None or tissue.twist is not None:
         rows[:, at.VELOCITY : at.VELOCITY + 3] = _velocities(tissue, shape.triangles, rows)
     spacing = max(skin.spacing / grid.cell, request.spacing / _PIECE)

@@ -7,11 +7,10 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.field.skin import Skin
-from proximity_monitor.field.surface import TWO_SIDED, Sides
-from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
-from proximity_monitor.geometry.rays import crossing, meets_box
-from proximity_monitor.geometry.shape import EXITS, Shape, fit_boxes, sealed
-from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, along_axes
+from proximity_monitor.geometry.points import Stack, is_ball_inside, nearest_exit, nearest_point
+from proximity_monitor.geometry.rays import crossing, meets_node
+from proximity_monitor.geometry.shape import TWO_SIDED, WALLED, Shape, Sides, fit_boxes
+from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -29,7 +28,7 @@ from proximity_monitor.geometry.vectors import (
     transform_of,
     unit,
 )
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Indices
 
 DEEP = 8.0
 """Patches of depth past which neighbours share a search."""
@@ -60,12 +59,12 @@ def read_at(
     shape: Shape, sides: Sides, point: Vec, known: Vec, last: Reading, stack: Stack
 ) -> Reading:
     """`last` was read at `known`. No surface is nearer to that, which often settles the sign."""
-    settled = norm(sub(point, known)) < abs(last.depth) and not len(shape.rim)
-    settled = settled and shape.surface == len(shape.triangles)
-    inside = last.depth > 0.0 if settled else is_inside(shape, point, stack)
-    measured = sealed(shape, inside and shape.state[EXITS] > 0.0)
-    guess = last.triangle if last.triangle < measured.surface else 0
-    distance, nearest, triangle = nearest_point(measured, point, guess, stack)
+    distance, nearest, triangle = nearest_exit(shape, point, last.triangle, stack)
+    walled = shape.state[WALLED] > 0.0
+    settled = norm(sub(point, known)) < abs(last.depth) and not (walled and last.depth > 0.0)
+    inside = last.depth > 0.0 if settled else is_ball_inside(shape, point, distance, stack)
+    if walled and not inside:
+        distance, nearest, triangle = nearest_point(shape, point, triangle, stack)
     depth = distance if inside else -distance
     if distance < _ON_SURFACE:
         return Reading(depth, outward(shape, sides, triangle), nearest, triangle)
@@ -89,6 +88,11 @@ def reading_of(readings: Floats, patch: int) -> Reading:
     """Its way is zero if the patch was too far out to be read. Its depth is then a bound."""
     way, nearest = row_at(readings, patch, _WAY), row_at(readings, patch, _NEAREST)
     return Reading(readings[patch, _DEPTH], way, nearest, int64(readings[patch, _TRIANGLE]))
+
+
+def exits_read(readings: Floats) -> Indices:
+    """The triangles to which the patches in the tissue were measured."""
+    return readings[readings[:, _DEPTH] > 0, _TRIANGLE].astype(np.uint32)
 
 
 @kernel
@@ -123,9 +127,7 @@ def to_exit(shape: Shape, sides: Sides, start: Vec, way: Vec, stack: Stack) -> f
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        origin, heading = along_axes(tree, node, start), along_axes(tree, node, way)
-        low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
-        if not meets_box(sub(low, origin), sub(high, origin), heading, _ON_SURFACE):
+        if not meets_node(tree, node, start, way, _ON_SURFACE):
             continue
         child = tree.nodes[node, CHILD]
         if child:

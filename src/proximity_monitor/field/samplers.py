@@ -65,7 +65,7 @@ class NumbaSampler:
         return sample_surface(self._grid, *mesh, to_grid, request, *_room_for(0))[:2]
 
     def gather(self, surface: Surface, placement: Placement, request: Request) -> Pieces:
-        shape = surface.geometry.with_tree()
+        shape = surface.shape
         near = triangles_near(self._grid, shape, placement.to_grid, request.window)
         query = self._grid, surface.vertices, surface.triangles[near], placement.for_device, request
         while (kept := sample_surface(*query, *self._room)[2]) > len(self._room.owners):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.field.grid import BRICK, SIDE, Floats32
-from proximity_monitor.geometry.points import Stack, is_inside
+from proximity_monitor.geometry.points import Stack, is_ball_inside
 from proximity_monitor.geometry.shape import CRACK, SIZE, Shape
 from proximity_monitor.geometry.tolerances import FLOAT32_ROUNDING
 from proximity_monitor.geometry.vectors import Transform, add, scale, unrotate
@@ -36,9 +36,11 @@ def _by_neighbours(distances: Floats32, signs: Signs, node: int, apart: float) -
 
 
 @inner
-def _by_ray(shape: Shape, corner: Transform, cell: float, node: int, stack: Stack) -> int:
+def _by_ray(
+    shape: Shape, corner: Transform, cell: float, distances: Floats32, node: int, stack: Stack
+) -> int:
     point = add(corner[1], unrotate(corner[0], scale(_place(node), cell)))
-    return -1 if is_inside(shape, point, stack) else 1
+    return -1 if is_ball_inside(shape, point, distances[node] * cell, stack) else 1
 
 
 @inner
@@ -50,17 +52,17 @@ def sign_brick(
     apart, near = 1.0 + FLOAT32_ROUNDING * (size + 4 * BRICK) + 2.0 * crack, 0
     for node in range(SIDE**3):
         near += distances[node] <= 0.5 * apart
-    common = 0 if near else _by_ray(shape, corner, cell, int64(0), stack)
+    common = 0 if near else _by_ray(shape, corner, cell, distances, int64(0), stack)
     for node in range(SIDE**3):
         signs[node] = common
     if near:
         for node in range(SIDE**3):
             signs[node] = _by_neighbours(distances, signs, node, apart)
             if not signs[node] and distances[node] > _WAITS:
-                signs[node] = _by_ray(shape, corner, cell, node, stack)
+                signs[node] = _by_ray(shape, corner, cell, distances, node, stack)
         for node in range(SIDE**3 - 1, -1, -1):
             if not signs[node]:
                 known = _by_neighbours(distances, signs, node, apart)
-                signs[node] = known or _by_ray(shape, corner, cell, node, stack)
+                signs[node] = known or _by_ray(shape, corner, cell, distances, node, stack)
     for node in range(SIDE**3):
         distances[node] *= signs[node]

@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 from proximity_monitor.compute.jit import inline, kernel
 from proximity_monitor.field.grid import Floats32, Grid
 from proximity_monitor.field.hubs import Hubs, make_hubs
-from proximity_monitor.field.surface import TWO_SIDED, Surface
+from proximity_monitor.field.surface import Surface
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.patches import triangle_areas
-from proximity_monitor.geometry.points import are_inside
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import SIZE, Geometry
-from proximity_monitor.geometry.topology import ENCLOSED
+from proximity_monitor.geometry.shape import SIZE, TWO_SIDED
 from proximity_monitor.geometry.triangles import (
     Triangle,
     closest_on_segment,
@@ -34,8 +33,6 @@ _PATCHES = 4000
 _CELLS, _ACROSS = 4, 24
 _CHIPS = 2.003
 """Along a patch's side. Not round, so that made shapes do not land on the limit."""
-_LIFT = 1e-3
-"""How far above a chip, in patches, to ask whether another part of the body covers it."""
 
 
 class Skin(NamedTuple):
@@ -108,29 +105,21 @@ def _dice(
         counts[index] = total - first
 
 
-def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats, Floats]:
-    """The corners, outward normals and areas of the chips that no other part of the body covers.
-
-    Also, if some are covered, the (3k, 3) corners of the surface without them.
-    """
-    shape, outer = surface.geometry.with_tree(), np.empty((0, 3))
-    counts, size = np.empty(len(shape.triangles), np.int64), spacing / _CHIPS
-    _dice(shape.vertices, shape.triangles, size, np.empty((0, 9)), counts)
-    chips, whole = np.empty((counts.sum(), 3, 3)), shape.vertices[shape.triangles]
-    _dice(shape.vertices, shape.triangles, size, chips.reshape(-1, 9), counts)
+def _outer_chips(surface: Surface, spacing: float) -> tuple[Floats, Floats, Floats]:
+    """The corners, outward normals and areas of the chips that no other part of the body covers."""
+    shape = surface.shape
+    triangles, sides = shape.triangles[surface.sides != 0], surface.sides[surface.sides != 0]
+    counts, size = np.empty(len(triangles), np.int64), spacing / _CHIPS
+    _dice(shape.vertices, triangles, size, np.empty((0, 9)), counts)
+    chips, whole = np.empty((counts.sum(), 3, 3)), shape.vertices[triangles]
+    _dice(shape.vertices, triangles, size, chips.reshape(-1, 9), counts)
     owners = np.repeat(np.arange(len(counts)), counts)
-    facing = _area_normals(whole) * surface.sides[:, None]
+    facing = _area_normals(whole) * sides[:, None]
     lengths = np.linalg.norm(facing, axis=1, keepdims=True)
     normals = (facing / np.where(lengths > 0, lengths, 1.0))[owners]
     areas = np.linalg.norm(_area_normals(chips), axis=1) / 2
     keep = (areas > 0) & normals.any(axis=1)
-    if shape.rule == ENCLOSED and len(shape.seeds) > 1:
-        buried = keep & are_inside(shape, chips.mean(axis=1) + _LIFT * spacing * normals)
-        if buried.any() and (keep & ~buried).any():
-            keep &= ~buried
-            cut = np.bincount(owners[buried], minlength=len(counts)) > 0
-            outer = np.concatenate([whole[~cut], chips[keep & cut[owners]]]).reshape(-1, 3)
-    return chips[keep], normals[keep], areas[keep], outer
+    return chips[keep], normals[keep], areas[keep]
 
 
 def _area_normals(corners: Floats) -> Floats:
@@ -180,13 +169,15 @@ def _measure(
     return moments, radii, starts, corners
 
 
-def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Floats]:
-    """Also the corners of the outer surface, which are none unless the body's parts overlap."""
-    shape, surface = geometry.shape, Surface(geometry)
+def make_skin(geometry: Geometry, grid: Grid) -> Skin:
+    shape, surface = geometry.outer(), Surface(geometry)
     surface.refresh()
-    area, size = triangle_areas(shape.vertices, shape.triangles).sum(), shape.state[SIZE]
+    area, size = (
+        triangle_areas(shape.vertices, shape.triangles[shape.sides != 0]).sum(),
+        shape.state[SIZE],
+    )
     spacing = float(max(math.sqrt(area / _PATCHES), min(_CELLS * grid.cell, size / _ACROSS)))
-    chips, normals, areas, outer = _outer_chips(surface, spacing)
+    chips, normals, areas = _outer_chips(surface, spacing)
     keys = _patch_keys(grid, spacing, chips.mean(axis=1), normals)
     order = np.argsort(keys, kind="stable")
     chips, normals, areas = chips[order], normals[order], areas[order]
@@ -199,7 +190,7 @@ def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Floats]:
     order = np.argsort(hubs.of_patch, kind="stable")
     spans = np.column_stack([firsts, firsts + counts])[order]
     moments, radii, starts, corners = _measure(chips, shares, spans, centres[order])
-    skin = Skin(
+    return Skin(
         centres[order],
         (normals / np.linalg.norm(normals, axis=1, keepdims=True))[order],
         totals[order],
@@ -211,4 +202,3 @@ def make_skin(geometry: Geometry, grid: Grid) -> tuple[Skin, Floats]:
         bool((surface.sides == TWO_SIDED).any()),
         spacing,
     )
-    return skin, outer

@@ -19,11 +19,10 @@ from proximity_monitor.field.probing import (
 )
 from proximity_monitor.field.rows import ramp
 from proximity_monitor.field.skin import Skin
-from proximity_monitor.field.surface import TWO_SIDED, Sides
-from proximity_monitor.geometry.points import Stack, nearest_point
-from proximity_monitor.geometry.shape import Shape
+from proximity_monitor.geometry.points import Stack, nearest_exit
+from proximity_monitor.geometry.shape import TWO_SIDED, Shape, Sides
 from proximity_monitor.geometry.tree import MAX_STACK
-from proximity_monitor.geometry.triangles import area_normal, centroid, moved, triangle_at
+from proximity_monitor.geometry.triangles import area_normal, centroid, moved, point_on, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
     Transform,
@@ -80,6 +79,21 @@ def _anchor(rows: Floats, index: int, shape: Shape, triangle: int, point: Vec) -
 
 
 @kernel
+def move_to_owners(rows: Floats, shape: Shape) -> None:
+    """Tie each row that is on a cap, or on a trimmed piece, to the mesh's own triangle there.
+
+    Only the mesh's own vertices have velocities, and can take forces.
+    """
+    for index in range(len(rows)):
+        triangle = int64(rows[index, at.TRIANGLE])
+        owner = int64(shape.owners[triangle])
+        if owner != triangle:
+            t = triangle_at(shape.vertices, shape.triangles, triangle)
+            point = point_on(t, rows[index, at.SHARES + 1], rows[index, at.SHARES + 2])
+            _anchor(rows, index, shape, owner, point)
+
+
+@kernel
 def piece_rows(
     shape: Shape, sides: Sides, from_grid: Floats, corners: Floats32, owners: NDArray[np.int32]
 ) -> Floats:
@@ -116,7 +130,7 @@ def _back_through(
     shape: Shape, point: Vec, way: Vec, behind: float, guess: int, stack: Stack
 ) -> tuple[Reading, float]:
     """The depth under the surface that holds an entry, and how far that is from straight above."""
-    _, nearest, triangle = nearest_point(shape, step(point, way, behind), guess, stack)
+    _, nearest, triangle = nearest_exit(shape, step(point, way, behind), guess, stack)
     depth = dot(sub(nearest, point), way)
     return Reading(depth, way, nearest, triangle), norm(sub(nearest, step(point, way, depth)))
 

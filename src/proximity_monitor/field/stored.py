@@ -11,7 +11,6 @@ from proximity_monitor.field.grid import Grid
 from proximity_monitor.field.hubs import Hubs
 from proximity_monitor.field.skin import Skin
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.results import Floats
 
 Arrays = dict[str, Any]
 
@@ -24,7 +23,7 @@ _HUBS = [f"hub_{name}" for name in Hubs._fields]
 def _kept(
     mesh: Mesh, settings: tuple[object, ...], names: Iterable[str], make: Callable[[], Arrays]
 ) -> Arrays:
-    settings = (source_digest(_MAKER), mesh.kind, len(mesh.vertices), *settings)
+    settings = (source_digest(_MAKER), mesh.given_kind, len(mesh.vertices), *settings)
     digest = sha256(repr(settings).encode() + mesh.vertices.tobytes() + mesh.triangles.tobytes())
     name = f"fields/{digest.hexdigest()}.npz"
     stored = load_arrays(name, _MAKER)
@@ -39,16 +38,12 @@ def kept_grid(mesh: Mesh, settings: tuple[object, ...], build: Callable[[], Grid
     return Grid(**_kept(mesh, settings, Grid._fields, lambda: build()._asdict()))
 
 
-def kept_skin(
-    mesh: Mesh, settings: tuple[object, ...], make: Callable[[], tuple[Skin, Floats]]
-) -> tuple[Skin, Floats]:
-    """With its outer surface."""
-
+def kept_skin(mesh: Mesh, settings: tuple[object, ...], make: Callable[[], Skin]) -> Skin:
     def flattened() -> Arrays:
-        skin, outer = make()
+        skin = make()
         own = {name: getattr(skin, name) for name in _SKIN}
-        return {**own, **dict(zip(_HUBS, skin.hubs, strict=True)), "outer": outer}
+        return {**own, **dict(zip(_HUBS, skin.hubs, strict=True))}
 
-    arrays = _kept(mesh, ("skin", *settings), [*_SKIN, *_HUBS, "outer"], flattened)
+    arrays = _kept(mesh, ("skin", *settings), [*_SKIN, *_HUBS], flattened)
     hubs = Hubs(*(arrays[name] for name in _HUBS))
-    return Skin(hubs=hubs, **{name: arrays[name] for name in _SKIN}), arrays["outer"]
+    return Skin(hubs=hubs, **{name: arrays[name] for name in _SKIN})

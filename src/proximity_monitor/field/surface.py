@@ -3,16 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from proximity_monitor.compute.opencl import Device
-from proximity_monitor.geometry.shape import Geometry
-from proximity_monitor.geometry.shells import part_volumes
-from proximity_monitor.geometry.topology import ENCLOSED, EXCLUDED, NO_INSIDE
-
-Sides = NDArray[np.int8]
-"""For each triangle: 1 or -1, by which way it faces free space; TWO_SIDED; or 0 for a repeat."""
-TWO_SIDED = 2
+from proximity_monitor.geometry.body_geometry import Geometry
+from proximity_monitor.geometry.material.shells import part_volumes
+from proximity_monitor.geometry.shape import NO_INSIDE, TWO_SIDED, Shape, Sides
 
 
 class Surface:
@@ -25,8 +20,14 @@ class Surface:
         self._triangle_buffer: Any = None
         self._vertex_buffer: Any = None
 
+    @property
+    def shape(self) -> Shape:
+        """With a tree, and without its buried faces if any have been met."""
+        self.geometry.with_tree()
+        return self.geometry.measured
+
     def refresh(self) -> None:
-        shape = self.geometry.shape
+        shape = self.geometry.measured
         if self.triangles is not shape.triangles:
             self.triangles, self._triangle_buffer, self._outward = shape.triangles, None, 0
         if self._revision != self.geometry.revision:
@@ -38,14 +39,17 @@ class Surface:
 
     def _face_outward(self) -> None:
         """New vertices may be a mirror image of those that the weights were found for."""
-        shape, outward = self.geometry.shape, 1
-        signs = np.sign(shape.weights)
-        if shape.rule in (ENCLOSED, EXCLUDED):
+        shape, outward = self.geometry.measured, 1
+        if shape.rule != NO_INSIDE:
+            signs = np.sign(shape.weights)
             volume = part_volumes(shape.vertices, shape.welded, np.zeros_like(signs), signs)[0]
-            outward = 1 if (volume >= 0) == (shape.rule == ENCLOSED) else -1
+            outward = 1 if volume >= 0 else -1
         if outward != self._outward:
-            sides = TWO_SIDED * abs(signs) if shape.rule == NO_INSIDE else outward * signs
-            self.sides: Sides = sides.astype(np.int8)
+            two_sided = abs(shape.sides) == TWO_SIDED
+            self.sides: Sides = np.where(two_sided, TWO_SIDED, outward * shape.sides).astype(
+                np.int8
+            )
+            """As `Shape.sides`, but positive all over a sheet."""
             self._outward = outward
 
     def buffers(self, device: Device) -> tuple[Any, Any]:

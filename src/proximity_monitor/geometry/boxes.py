@@ -84,13 +84,6 @@ def squared_gap_to_point(box: Box, point: Vec) -> float:
 
 
 @inline
-def closest_in_box(box: Box, point: Vec) -> Vec:
-    local = rotate(box.axes, sub(point, box.centre))
-    clamped = lowest(highest(local, scale(box.half, -1.0)), box.half)
-    return add(box.centre, unrotate(box.axes, clamped))
-
-
-@inline
 def farthest_in_box(box: Box, point: Vec) -> float:
     """The radius of the ball about `point` that holds the box."""
     return norm(add(absolute(rotate(box.axes, sub(point, box.centre))), box.half))

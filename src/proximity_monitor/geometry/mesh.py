@@ -12,7 +12,7 @@ from proximity_monitor.limits import check_mesh_size
 from proximity_monitor.results import Floats, Indices, Kind
 
 if TYPE_CHECKING:
-    from proximity_monitor.geometry.topology import Topology
+    from proximity_monitor.geometry.material.analysis import Material
 
 
 class Mesh:
@@ -20,7 +20,7 @@ class Mesh:
 
     The arrays are copied and are read-only, so whatever is derived from a mesh stays true.
     Without a `kind`, a mesh that is closed or has only small holes is a solid, and any other
-    is a sheet.
+    is a sheet, whose closed parts keep their inside.
     """
 
     def __init__(
@@ -66,12 +66,16 @@ class Mesh:
     @property
     def kind(self) -> Kind:
         """The given kind, or the one that the mesh's holes imply."""
-        return self._given_kind or self._topology.kind
+        return self._given_kind or self._material.kind
+
+    @property
+    def _is_analysed(self) -> bool:
+        return "_material" in vars(self)
 
     @cached_property
-    def _topology(self) -> "Topology":
+    def _material(self) -> "Material":
         # Imported here so that reading and publishing meshes does not load numba.
-        from proximity_monitor.geometry.topology import analyse
+        from proximity_monitor.geometry.material.analysis import analyse
 
         return analyse(self.vertices.copy(), self.triangles.copy(), self._given_kind)
 

@@ -100,7 +100,7 @@ def triangle_areas(vertices: Floats, triangles: Indices) -> Floats:
 
 
 @kernel
-def _mates(triangles: Indices) -> tuple[NDArray[np.bool_], Ints]:
+def find_mates(triangles: Indices) -> tuple[NDArray[np.bool_], Ints]:
     """Which triangles count, and each half-edge's mate on the same edge."""
     count = len(triangles)
     keys = np.empty((count, 3), np.uint64)
@@ -132,7 +132,7 @@ def _mates(triangles: Indices) -> tuple[NDArray[np.bool_], Ints]:
 @kernel
 def find_patches(triangles: Indices, areas: Floats) -> Patches:
     """Flood the welded `triangles` across edges that have exactly two."""
-    counts, mates = _mates(triangles)
+    counts, mates = find_mates(triangles)
     count = len(triangles)
     patch, sign = np.full(count, -1), np.zeros(count, np.int64)
     queue, open_edges = np.empty(count, np.int64), np.empty((3 * count, 4), np.int64)

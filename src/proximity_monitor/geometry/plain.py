@@ -18,7 +18,7 @@ _MEAN_FAN = 256
 def plain_shell(vertices: Floats, triangles: Indices, weights: Ints, seed: Indices) -> bool:
     """Whether the mesh is one closed shell, wound one way, on all of its vertices.
 
-    If so, `weights` and the one `seed` are filled as `Topology` describes.
+    If so, `weights` and the one `seed` are filled as `Shape` describes.
     """
     count = len(triangles)
     starts = np.zeros(len(vertices) + 2, np.uint32)

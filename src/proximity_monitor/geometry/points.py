@@ -7,29 +7,28 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import squared_gap_to_point
-from proximity_monitor.geometry.fringe import ball_patch, least_height, may_reach_fringe
-from proximity_monitor.geometry.rays import crossing, meets_box
+from proximity_monitor.geometry.rays import OBLIQUE, crossing, meets_node
 from proximity_monitor.geometry.shape import (
+    BURIAL,
     CRACK,
-    EXITS,
+    EXCLUDED,
+    NO_INSIDE,
     REACH,
+    RESOLVED,
     SIZE,
+    WALLED,
     Shape,
     bounds_of,
+    exit_node,
     fit_boxes,
-    has_openings,
     has_tree,
-    ray_direction,
-    surface_node,
 )
-from proximity_monitor.geometry.tolerances import ROUNDING
-from proximity_monitor.geometry.topology import EXCLUDED, NO_INSIDE, SHADOWED
+from proximity_monitor.geometry.tolerances import ROUNDING, TOUCHING, TOUCHING_RATIO
 from proximity_monitor.geometry.tree import (
     CHILD,
     END,
     MAX_STACK,
     START,
-    along_axes,
     box_at,
     is_oriented,
     leaf_range,
@@ -38,20 +37,18 @@ from proximity_monitor.geometry.tree import (
 from proximity_monitor.geometry.triangles import (
     centroid,
     closest_on_triangle,
-    distance_to_triangle,
     heights,
+    is_degenerate,
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import (
     Vec,
     axes_around,
-    cross,
     dot,
     greater,
     least,
     norm,
     row,
-    row_at,
     squared_distance,
     step,
     store,
@@ -66,15 +63,32 @@ Stack = NDArray[np.uint32]
 @inline
 def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
     """The distance to the surface, the point there and its triangle, starting from `guess`."""
-    return _nearest_under(shape, surface_node(shape), point, guess, stack)
+    return _nearest_under(shape, int64(0), point, int64(guess), int64(0), stack)
 
 
 @inline
-def to_openings(shape: Shape, point: Vec, stack: Stack) -> float:
-    """The distance to the nearest cap that is not surface."""
-    if not has_openings(shape):
+def nearest_exit(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
+    """As `nearest_point`, among the triangles that are a way out of the material.
+
+    Unless the shape's BURIAL is resolved, the one that is found may be buried.
+    """
+    return _nearest_under(shape, exit_node(shape), point, int64(guess), int64(1), stack)
+
+
+@inline
+def to_walls(shape: Shape, point: Vec, stack: Stack) -> float:
+    """A lower bound on the distance to the part of the material's boundary that is no exit."""
+    if not shape.state[WALLED]:
         return math.inf
-    return _nearest_under(shape, int64(2), point, shape.surface, stack)[0]
+    guess = int64(shape.tree.order[shape.exits])
+    return _nearest_under(shape, int64(2), point, guess, int64(0), stack)[0]
+
+
+@inline
+def touching_gap(shape: Shape) -> float:
+    """How near two of the body's own faces must be to bury each other."""
+    gap = min(TOUCHING, TOUCHING_RATIO * shape.state[SIZE])
+    return float(gap + shape.state[CRACK] + 64.0 * ROUNDING * shape.state[REACH])
 
 
 @inline
@@ -93,12 +107,14 @@ def _leaf_beyond(shape: Shape, leaf: int, point: Vec, squared: float) -> bool:
 
 @inner
 def _nearest_under(
-    shape: Shape, root: int, point: Vec, guess: int, stack: Stack
+    shape: Shape, root: int, point: Vec, guess: int, exits_only: int, stack: Stack
 ) -> tuple[float, Vec, int]:
     tree, vertices, triangles = shape.tree, shape.vertices, shape.triangles
-    found = int64(guess)
-    nearest = closest_on_triangle(point, triangle_at(vertices, triangles, found))
+    found, t = guess, triangle_at(vertices, triangles, guess)
+    nearest = closest_on_triangle(point, t)
     best = squared_distance(point, nearest)
+    if exits_only and (not shape.sides[found] or is_degenerate(t)):
+        best = math.inf
     stack[0], waiting = root, 1
     while waiting:
         waiting -= 1
@@ -126,16 +142,9 @@ def _nearest_under(
                 continue  # Wholly beyond the plane through the nearest point so far.
             candidate = closest_on_triangle(point, t)
             squared = squared_distance(point, candidate)
-            if squared < best:
+            if squared < best and not (exits_only and (not shape.sides[index] or is_degenerate(t))):
                 best, nearest, found = squared, candidate, int64(index)
-    return math.sqrt(best), nearest, found
-
-
-@inner
-def _in_fringe(shape: Shape, point: Vec, stack: Stack) -> bool:
-    _, nearest, index = nearest_point(shape, point, int64(0), stack)
-    patch = ball_patch(point, 0.0, nearest)
-    return least_height(shape, index, patch) <= 0.0 and may_reach_fringe(shape, patch, 0.0, stack)
+    return math.sqrt(squared_distance(point, nearest)), nearest, found
 
 
 @inner
@@ -146,11 +155,11 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
     """
     if shape.rule == NO_INSIDE:
         return False
-    tree, direction = shape.tree, ray_direction(shape)
+    tree = shape.tree
     padding = shape.state[CRACK] + ROUNDING * (shape.state[REACH] + norm(point))
-    if shape.rule != SHADOWED and squared_gap_to_point(bounds_of(shape), point) > padding**2:
+    if squared_gap_to_point(bounds_of(shape), point) > padding**2:
         return shape.rule == EXCLUDED
-    axes, total = axes_around(direction), 0
+    axes, total = axes_around(OBLIQUE), 0
     stack[0], waiting = 0, 1 if has_tree(shape) else 0
     for index in range(0 if waiting else len(shape.welded)):
         t = triangle_at(shape.vertices, shape.welded, index)
@@ -158,10 +167,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        origin = along_axes(tree, node, point)
-        low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
-        heading = along_axes(tree, node, direction)
-        if not meets_box(sub(low, origin), sub(high, origin), heading, padding):
+        if not meets_node(tree, node, point, OBLIQUE, padding):
             continue
         child = tree.nodes[node, CHILD]
         if child:
@@ -172,55 +178,34 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
             index = tree.order[uint64(place)]
             t = triangle_at(shape.vertices, shape.welded, index)
             total += shape.weights[index] * crossing(t, point, axes)
-    if shape.rule == SHADOWED:
-        return total > 0 or _in_fringe(shape, point, stack)
     return (total == 0) if shape.rule == EXCLUDED else (total != 0)
 
 
 @inner
-def near_shadow_edge(shape: Shape, point: Vec, radius: float) -> bool:
-    """Whether the ball reaches the side of a one-sided surface's shadow.
+def is_ball_inside(shape: Shape, centre: Vec, radius: float, stack: Stack) -> bool:
+    """`is_inside`, for a ball that holds none of the material's boundary.
 
-    There a point can enter material without crossing a triangle.
+    Its centre may lie in the hairline between two buried faces, where a ray finds free space.
     """
-    front = ray_direction(shape)
-    for edge in range(len(shape.rim)):
-        a, b = row(shape.vertices, shape.rim[edge, 0]), row(shape.vertices, shape.rim[edge, 1])
-        if norm(cross(sub(point, a), front)) > radius + norm(sub(b, a)):
-            continue
-        length = norm(sub(point, a)) + shape.state[SIZE]
-        far_a, far_b = step(a, front, -length), step(b, front, -length)
-        if (
-            distance_to_triangle(point, (a, b, far_b)) <= radius
-            or distance_to_triangle(point, (a, far_b, far_a)) <= radius
-        ):
-            return True
-    return False
+    if is_inside(shape, centre, stack):
+        return True
+    if shape.state[BURIAL] < RESOLVED or shape.exits == len(shape.triangles):
+        return False
+    aside = 2.0 * touching_gap(shape) if shape.state[WALLED] else 0.37 * radius
+    return is_inside(shape, step(centre, OBLIQUE, aside), stack)
 
 
 @kernel
 def signed_distances(shape: Shape, points: Floats) -> Floats:
-    """(n,): the exact distance of each point to the surface, negative inside."""
+    """(n,): each point's distance to the material, or minus its distance to the nearest exit."""
     fit_boxes(shape)
     stack = np.empty(MAX_STACK, np.uint32)
     result, triangle = np.empty(len(points)), int64(0)
     for index in range(len(points)):
         point = row(points, index)
-        distance, _, triangle = nearest_point(shape, point, triangle, stack)
-        if is_inside(shape, point, stack):
-            distance = -min(
-                distance, to_openings(shape, point, stack) if shape.state[EXITS] else math.inf
-            )
-        result[index] = distance
-    return result
-
-
-@kernel
-def are_inside(shape: Shape, points: Floats) -> NDArray[np.bool_]:
-    fit_boxes(shape)
-    stack, result = np.empty(MAX_STACK, np.uint32), np.empty(len(points), np.bool_)
-    for index in range(len(points)):
-        result[index] = is_inside(shape, row(points, index), stack)
+        depth, _, triangle = nearest_exit(shape, point, triangle, stack)
+        inside = is_ball_inside(shape, point, depth, stack)
+        result[index] = -depth if inside else nearest_point(shape, point, triangle, stack)[0]
     return result
 
 

@@ -2,9 +2,23 @@
 
 import math
 
-from proximity_monitor.compute.jit import inline, inner
+from proximity_monitor.compute.jit import inline, inner, uint64
+from proximity_monitor.geometry.tolerances import ROUNDING
+from proximity_monitor.geometry.tree import CHILD, END, START, Tree, along_axes
 from proximity_monitor.geometry.triangles import Triangle, heights
-from proximity_monitor.geometry.vectors import Axes, Vec, greater, least, lesser, most, rotate, sub
+from proximity_monitor.geometry.vectors import (
+    Axes,
+    Vec,
+    greater,
+    least,
+    lesser,
+    most,
+    norm,
+    rotate,
+    row_at,
+    sub,
+)
+from proximity_monitor.results import Indices
 
 OBLIQUE: Vec = (0.801783807118962, 0.31827156175642324, 0.5058121584332965)
 """A direction along which the faces of made objects are unlikely to lie."""
@@ -33,13 +47,44 @@ def _within_slab(low: float, high: float, direction: float) -> tuple[float, floa
 
 
 @inline
-def meets_box(low: Vec, high: Vec, direction: Vec, padding: float) -> bool:
+def _meets_box(low: Vec, high: Vec, direction: Vec, padding: float) -> bool:
     """Whether the ray from the origin meets the aligned box, grown by `padding`."""
     enter_x, leave_x = _within_slab(low[0] - padding, high[0] + padding, direction[0])
     enter_y, leave_y = _within_slab(low[1] - padding, high[1] + padding, direction[1])
     enter_z, leave_z = _within_slab(low[2] - padding, high[2] + padding, direction[2])
     enter = greater(greater(enter_x, enter_y), greater(enter_z, 0.0))
     return enter <= lesser(lesser(leave_x, leave_y), leave_z)
+
+
+@inline
+def meets_node(tree: Tree, node: int, point: Vec, direction: Vec, padding: float) -> bool:
+    """Whether the ray from `point` meets a node's box, grown by `padding`."""
+    origin = along_axes(tree, node, point)
+    low, high = row_at(tree.bounds, node, 0), row_at(tree.bounds, node, 3)
+    return _meets_box(
+        sub(low, origin), sub(high, origin), along_axes(tree, node, direction), padding
+    )
+
+
+@inner
+def triangles_on_ray(tree: Tree, point: Vec, direction: Vec, stack: Indices, out: Indices) -> int:
+    """List the triangles of each leaf that the ray meets, and count them."""
+    padding, count = ROUNDING * (norm(point) + norm(row_at(tree.bounds, 0, 0))), 0
+    stack[0], waiting = 0, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
+        if not meets_node(tree, node, point, direction, padding):
+            continue
+        child = tree.nodes[node, CHILD]
+        if child:
+            stack[waiting], stack[waiting + 1] = child, child + 1
+            waiting += 2
+            continue
+        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+            out[count] = tree.order[uint64(place)]
+            count += 1
+    return count
 
 
 @inline

@@ -24,12 +24,24 @@ DEPTH_GAP_RATIO = 1e-3
 IMPACT_GAP = 2e-7
 """A curved path is followed this closely where it makes an impact."""
 
-WELDS = (1e-6, 1e-5, 1e-4, 1e-3)
-"""Vertices on open edges are one within the first of these ratios to the mesh's size, or within
-a later one if that closes the mesh."""
+HAIRLINE = 1e-6
+"""Vertices on open edges are one within this ratio to the mesh's size."""
 
-SEAM = 1e-7
-"""A hole no wider than this ratio to the mesh's size is a seam, as at a T-junction."""
+CRACKS = (1e-5, 1e-4, 1e-3)
+"""A crack within one of these ratios to the mesh's size is bridged, if that closes the mesh..."""
+
+TEAR = 2e-2
+"""...and so is a gap this wide between the open parts of a mesh that is known to have an inside."""
+
+TOUCHING, TOUCHING_RATIO = 2.0137e-6, 1.0137e-4
+"""Faces of one body bury each other within this gap, or this share of its size if that is less.
+
+That is room for coordinates stored as float32 or to six digits. The numbers are not round, so that
+made shapes do not land on them.
+"""
+
+SCAN_DEPTH = 2.0
+"""How far a one-sided scan is swept back: deeper than any patient is thick."""
 
 SMALL_HOLES = 0.1
 """A mesh encloses a volume if its holes have at most this share of its area."""

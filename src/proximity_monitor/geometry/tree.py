@@ -131,9 +131,9 @@ def leaf_range(tree: Tree, vertices: Floats, leaf: int, direction: Vec) -> tuple
     return low, high
 
 
-def build_tree(vertices: Floats, triangles: Indices, surface: int, oriented: bool) -> Tree:
-    """If there are triangles after the first `surface`, node 1 has the former and node 2 those."""
-    tree = aligned_tree(vertices, triangles, surface, _ORIENTED_LEAF if oriented else MAX_LEAF)
+def build_tree(vertices: Floats, triangles: Indices, first: int, oriented: bool) -> Tree:
+    """If there are triangles after the `first` so many, node 1 has the former and node 2 those."""
+    tree = aligned_tree(vertices, triangles, first, _ORIENTED_LEAF if oriented else MAX_LEAF)
     if not oriented:
         return tree
     _, principal = np.linalg.eigh(_covariances(tree.nodes, tree.order, vertices, triangles))
@@ -222,11 +222,11 @@ def _halve(
 
 
 @kernel
-def aligned_tree(vertices: Floats, triangles: Indices, surface: int, leaf_size: int) -> Tree:
+def aligned_tree(vertices: Floats, triangles: Indices, first: int, leaf_size: int) -> Tree:
     centres = np.empty((len(triangles), 3))
     for index in range(len(triangles)):
         store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
-    nodes, order = split_points(centres, leaf_size, surface)
+    nodes, order = split_points(centres, leaf_size, first)
     leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
     tree = Tree(nodes, np.empty((len(nodes), 6)), np.empty((0, 9)), order, leaf_vertices, corners)
     refit(tree, vertices)

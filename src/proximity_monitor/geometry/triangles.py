@@ -63,9 +63,22 @@ def centroid(t: Triangle) -> Vec:
 
 
 @inline
+def point_on(t: Triangle, first: float, second: float) -> Vec:
+    """The point with these shares of corners 1 and 2."""
+    return step(step(t[0], sub(t[1], t[0]), first), sub(t[2], t[0]), second)
+
+
+@inline
 def area_normal(t: Triangle) -> Vec:
     """The normal of the counter-clockwise side, as long as twice the area."""
     return cross(sub(t[1], t[0]), sub(t[2], t[0]))
+
+
+@inline
+def is_degenerate(t: Triangle) -> bool:
+    """Whether it is so nearly a segment or a point that it has no normal."""
+    normal, longest = area_normal(t), squared_distance(t[0], t[1]) + squared_distance(t[0], t[2])
+    return dot(normal, normal) <= (_SLIVER * longest) ** 2
 
 
 @inline

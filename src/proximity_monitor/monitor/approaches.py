@@ -12,8 +12,8 @@ from proximity_monitor.ccd.between import sweep_pair
 from proximity_monitor.ccd.connectivity import connectivity_of
 from proximity_monitor.ccd.sweep import Moving
 from proximity_monitor.distance.search import new_scratch
+from proximity_monitor.geometry.body_geometry import Geometry, rigid_geometry
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.geometry.shape import Geometry, rigid_geometry
 from proximity_monitor.monitor.source import Body, writable
 from proximity_monitor.monitor.timelines import Form, PoseLine
 from proximity_monitor.results import Floats, Impact, Statistics
@@ -60,6 +60,7 @@ class Approaches:
             if first.mesh not in self._structures:
                 self._structures[first.mesh] = Geometry(first.mesh, rigid=False)
             geometry = self._structures[first.mesh]
-            shape, start, end = geometry.shape, writable(first.vertices), writable(last.vertices)
-        owned = connectivity_of(geometry).owned
+            shape = geometry.shape
+            start, end = (geometry.material.extended(writable(f.vertices)) for f in (first, last))
+        owned = connectivity_of(geometry.material).owned
         return Moving(shape, owned, start, end, poses[0], poses[1], geometry.rigid)

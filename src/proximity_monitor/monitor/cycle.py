@@ -12,6 +12,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
+from proximity_monitor.monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
 from proximity_monitor.monitor.reports import Report, SelfReport, SourceState
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
@@ -43,6 +44,8 @@ class Cycle(ABC):
         load_velocities()
         for source in self.inputs.sources:
             self._hold(source)
+            for body in source.bodies:
+                analyse_ahead(body.mesh, body.rigid)
 
     def run(self, now: int) -> Report:
         """One cycle on the newest input. `now` is in nanoseconds."""
@@ -131,10 +134,10 @@ class Cycle(ABC):
     def _update(self, body: Body) -> None:
         mesh, vertices, pose = self._placed[body]
         if body.mesh is not mesh:
-            mesh, vertices = body.mesh, body.vertices
-            if vertices is not mesh.vertices:
+            mesh, vertices = body.mesh, body.mesh.vertices
+            if body.vertices is not vertices and not mesh._is_analysed:
                 # Moving the vertices afterwards would have the new connectivity analysed.
-                mesh = Mesh(vertices, mesh.triangles, mesh.given_kind)
+                mesh, vertices = Mesh(body.vertices, mesh.triangles, mesh.given_kind), body.vertices
             self.scene.update(body.name, mesh=mesh)
             self._placed[body] = body.mesh, vertices, pose
         if body.vertices is not vertices or body.pose is not pose:

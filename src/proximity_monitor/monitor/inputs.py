@@ -1,6 +1,7 @@
 """Everything that the monitor has been told, and how far each part can still be trusted."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 
 from numpy.typing import ArrayLike
@@ -32,10 +33,16 @@ class Inputs:
     Files are read at once, and a bad one raises `ProximityError`. A bad update raises nothing:
     `on_refusal(source, message)` is called, and the last good data goes on ageing.
     `now` and `stamp` are nanoseconds on one clock.
+
+    An `analyser` takes the large meshes that arrive, so that cycles go on meanwhile. With none,
+    every mesh takes effect at once, and no result depends on timing.
     """
 
     def __init__(
-        self, settings: Settings, on_refusal: Callable[[str, str], None] | None = None
+        self,
+        settings: Settings,
+        on_refusal: Callable[[str, str], None] | None = None,
+        analyser: Executor | None = None,
     ) -> None:
         self.settings = self._configured = settings
         self.thresholds: Mapping[str, float] = {}
@@ -45,7 +52,7 @@ class Inputs:
         self.robots: dict[str, RobotSource] = {}
         self.tools: dict[str, ToolSource] = {}
         self.structures: dict[str, StructureSource] = {}
-        self._on_refusal = on_refusal
+        self._on_refusal, self._analyser = on_refusal, analyser
         self._now = 0
         for fixed in settings.static_transforms.values():
             self.frames.receive(0, None, fixed.parent, fixed.child, fixed.xyz, fixed.rotation)
@@ -55,10 +62,10 @@ class Inputs:
         for name, tool in settings.tools.items():
             carrier = self.robots[tool.attached_to.split("/")[0]] if tool.attached_to else None
             with naming(f"tools.{name}"):
-                self.tools[name] = ToolSource(name, tool, self.frames, carrier)
+                self.tools[name] = ToolSource(name, tool, self.frames, carrier, analyser)
         for name, structure in settings.anatomy.items():
             with naming(f"anatomy.{name}"):
-                self.structures[name] = StructureSource(name, structure, self.frames)
+                self.structures[name] = StructureSource(name, structure, self.frames, analyser)
         check_names(settings, self.robots)
         self._meshes: dict[str, MeshSource] = {**self.tools, **self.structures}
         self.sources: list[Source] = [*self.robots.values(), *self._meshes.values()]
@@ -77,7 +84,7 @@ class Inputs:
                 f"there are {_MOST_STRUCTURES} structures already; reuse one that was removed"
             )
         check_names(settings, self.robots, only=name)
-        source = StructureSource(name, settings.anatomy[name], self.frames)
+        source = StructureSource(name, settings.anatomy[name], self.frames, self._analyser)
         self._configured = settings
         self.structures[name] = self._meshes[name] = source
         self.sources.append(source)
@@ -129,12 +136,24 @@ class Inputs:
         except ProximityError as error:
             self.refuse(name, "mesh", error)
             return
+        if not source.stream.arrivals:
+            self._took_mesh(source, now)
+
+    def _collect(self, source: MeshSource, now: int) -> None:
+        """Take the meshes whose analysis has ended."""
+        try:
+            while source.stream.collect(now):
+                self._took_mesh(source, now)
+        except ProximityError as error:
+            self.refuse(source.name, "mesh", error)
+
+    def _took_mesh(self, source: MeshSource, now: int) -> None:
         source.refusals.pop("mesh", None)
         source.refusals.pop("vertices", None)
         try:
             source.stream.release(now)
         except ProximityError as error:
-            self.refuse(name, "vertices", error)
+            self.refuse(source.name, "vertices", error)
 
     def add_vertices(
         self, name: str, now: int, stamp: int, frame: str, revision: int, vertices: ArrayLike
@@ -232,6 +251,9 @@ class Inputs:
     def advance(self, now: int) -> None:
         """Place every source's bodies as of `now`, and renew its report."""
         self._tick(now)
+        for body in self._meshes.values():
+            if body.stream.arrivals:
+                self._collect(body, now)
         for source in self.sources:
             source.advance(now)
 

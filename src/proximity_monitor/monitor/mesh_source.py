@@ -1,6 +1,7 @@
 """Sources that are one mesh each: rigid tools, and structures that may deform."""
 
 from collections.abc import Collection
+from concurrent.futures import Executor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +26,25 @@ from proximity_monitor.monitor.source import (
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.monitor.stream import FARTHEST, MeshStream, Sample
 from proximity_monitor.monitor.velocities import vertex_velocities
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Kind
+
+_AMBIGUOUS = (
+    "its mesh is open and it has no kind, so which side of it is tissue is not known. Set kind to "
+    "solid (an organ, whose holes are capped), one_sided (a scan, with tissue behind it), "
+    "cavity (the tool works within it) or sheet (a membrane, free on both sides)"
+)
 
 
 class MeshSource(Source):
     """A body from a file or from a pair of topics, in a frame that TF places."""
 
     def __init__(
-        self, name: str, settings: BodySettings, frames: Frames, stream: MeshStream
+        self,
+        name: str,
+        settings: BodySettings,
+        frames: Frames,
+        stream: MeshStream,
+        kind: Kind | None,
     ) -> None:
         super().__init__(name, settings)
         self.stream = stream
@@ -44,7 +56,7 @@ class MeshSource(Source):
         """The patient space that its file declares, before any conversion."""
         if settings.file is not None:
             mesh, cells, self.marked_space = load_body(
-                settings.file, settings.units, settings.space, settings.kind, settings.segment
+                settings.file, settings.units, settings.space, kind, settings.segment
             )
             stream.set_file(mesh, settings.frame or "", cells)
 
@@ -65,6 +77,8 @@ class MeshSource(Source):
     def _newest(self) -> tuple[Mesh, Sample] | None:
         """What there is to place; None once removed."""
         stream = self.stream
+        if stream.is_outdated:
+            raise Unknown("its new mesh is being analysed")
         if stream.mesh is not None and stream.sample is not None:
             self.report.revision = stream.revision or 0
             return stream.mesh, stream.sample
@@ -81,12 +95,19 @@ class MeshSource(Source):
 
 
 class ToolSource(MeshSource):
-    """A rigid body. One that is attached counts as part of its robot, and is lost with it."""
+    """A rigid body, solid by default. If attached, it is part of its robot and is lost with it."""
 
     def __init__(
-        self, name: str, settings: ToolSettings, frames: Frames, robot: RobotSource | None
+        self,
+        name: str,
+        settings: ToolSettings,
+        frames: Frames,
+        robot: RobotSource | None,
+        analyser: Executor | None = None,
     ) -> None:
-        super().__init__(name, settings, frames, MeshStream(settings.kind, static=True, rigid=True))
+        kind = settings.kind or Kind.SOLID
+        stream = MeshStream(kind, analyser, static=True, rigid=True)
+        super().__init__(name, settings, frames, stream, kind)
         self.settings = settings
         self._robot = robot
         self._link = (settings.attached_to or "").partition("/")[2]
@@ -160,15 +181,20 @@ class ToolSource(MeshSource):
 class StructureSource(MeshSource):
     """An anatomy body. Of the vertices that arrive between two cycles, it uses the newest."""
 
-    def __init__(self, name: str, settings: AnatomySettings, frames: Frames) -> None:
+    def __init__(
+        self, name: str, settings: AnatomySettings, frames: Frames, analyser: Executor | None
+    ) -> None:
         stream = MeshStream(
             settings.kind,
+            analyser,
             static=not settings.timeout,
             rigid=False,
             needs_inside=settings.stop_distance < 0,
         )
-        super().__init__(name, settings, frames, stream)
+        super().__init__(name, settings, frames, stream, settings.kind)
         self.settings, self.guard = settings, settings.guard
+        if self.is_ambiguous:
+            raise ProximityError(_AMBIGUOUS)
         self._applied: Sample | None = None
         self._deforming_speed = 0.0
         self._box: Floats | None = None
@@ -179,6 +205,14 @@ class StructureSource(MeshSource):
             stream.await_vertices()
         if stream.mesh is not None and stream.sample is not None:
             self._apply(stream.mesh, stream.sample, stream.sample.vertices)
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether it is guarded, open and of no stated kind. Taking it for a sheet could hide a
+        tool that is deep in an organ."""
+        mesh = self.stream.mesh
+        unstated = self.guard and self.settings.kind is None
+        return unstated and mesh is not None and mesh.kind is Kind.SHEET
 
     @property
     def fresh_until(self) -> int | None:
@@ -204,6 +238,8 @@ class StructureSource(MeshSource):
         if (newest := self._newest()) is None:
             return ()
         mesh, sample = newest
+        if self.is_ambiguous:
+            raise Unknown(_AMBIGUOUS)
         if not sample.frame:
             raise Unknown(f"no cloud has arrived on {self._topic}")
         stamp = sample.stamp if self.settings.timeout else None

@@ -9,8 +9,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from proximity_monitor.geometry.topology import SHADOWED
-from proximity_monitor.monitor.source import Body
 from proximity_monitor.monitor.stage import Course
 from proximity_monitor.results import Floats, Proximity, Status
 
@@ -34,15 +32,6 @@ class Sighting(NamedTuple):
             if row == len(line.stamps) or line.samples[row] is not sample:
                 return False
         return True
-
-
-def is_sealed(body: Body) -> bool:
-    """Whether nothing can get into it without meeting a triangle, so that no distance jumps."""
-    topology = body.mesh._topology
-    may_tear = not body.rigid and topology.twins.size > 0
-    return topology.surface == len(topology.triangles) and not (
-        may_tear or topology.rule == SHADOWED
-    )
 
 
 class Evidence:

@@ -12,7 +12,7 @@ from proximity_monitor.config.settings import SourceSettings
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.reports import SourceReport, SourceState
 from proximity_monitor.monitor.stamps import SECOND, age_fault
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Kind
 
 if TYPE_CHECKING:
     from proximity_monitor.monitor.robot_source import RobotSource
@@ -72,7 +72,18 @@ def corners(mesh: Mesh, vertices: Floats | None = None) -> Floats:
     """Shape (4, 8): the corners of a mesh's box, homogeneous. No point outruns the fastest one."""
     used = (mesh.vertices if vertices is None else vertices)[: mesh.triangles.max() + 1]
     used = used[np.bincount(mesh.triangles.ravel()) > 0]
-    x, y, z = np.stack((used.min(axis=0), used.max(axis=0)), axis=1)
+    return _box_corners(used)
+
+
+def material_corners(mesh: Mesh, vertices: Floats) -> Floats:
+    """As `corners`, around a scan's skirt too. A cap never reaches beyond the mesh's own box."""
+    if mesh.given_kind is not Kind.ONE_SIDED:
+        return corners(mesh, vertices)
+    return _box_corners(mesh._material.extended(writable(vertices))[mesh._material.used])
+
+
+def _box_corners(points: Floats) -> Floats:
+    x, y, z = np.stack((points.min(axis=0), points.max(axis=0)), axis=1)
     return np.array([(a, b, c, 1.0) for a in x for b in y for c in z]).T
 
 

@@ -147,7 +147,7 @@ class Stage:
     ) -> dict[int, Hit]:
         """By pair. Spans are halved, at samples while there are any, for as long as in doubt.
 
-        It is quicker for sealed bodies that are known to start `apart`, and are not cut.
+        It is quicker for bodies that are known to start `apart`, and that keep their material.
         """
         hits: dict[int, Hit] = {}
         self._tests, self._apart = 0, apart

@@ -1,14 +1,18 @@
 """Joins a body's two topics, so that vertices only ever meet their own connectivity."""
 
 from collections import deque
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import ProximityError
-from proximity_monitor.geometry.checks import as_points
+from proximity_monitor.geometry.checks import as_points, as_triangles
+from proximity_monitor.geometry.material.analysis import stays_solid
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.mesh_analysis import analyse_ahead
+from proximity_monitor.monitor.source import writable
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.results import Floats, Indices, Kind
 from proximity_monitor.volume.cells import as_tetrahedra, surface_of
@@ -19,6 +23,8 @@ FARTHEST = 1e6
 _MOST_RECENT = 32
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
+_QUICK_MESH = 5000
+"""Triangles or tetrahedra. A mesh of more takes longer to analyse than a cycle can wait."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,16 +38,40 @@ class Sample:
     """Why its age cannot be told, if so. Its mesh still serves the vertices that follow."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Arrival:
+    """A large mesh that is being analysed on another thread."""
+
+    sample: Sample
+    revision: int
+    triangles: Indices
+    """As they came, so none if the tetrahedra give the surface."""
+    cells: Indices
+    mesh: Future[Mesh]
+
+
 class MeshStream:
     """The newest consistent mesh and vertices of one body.
 
     Each method raises `ProximityError` for an update that it refuses, and then changes nothing.
     The stamps of a `static` body mean nothing but order.
+
+    With an `analyser`, a large mesh is analysed there, and takes effect at a later `collect`.
+    Until then the last mesh goes on ageing.
     """
 
     def __init__(
-        self, kind: Kind | None, *, static: bool, rigid: bool, needs_inside: bool = False
+        self,
+        kind: Kind | None,
+        analyser: Executor | None,
+        *,
+        static: bool,
+        rigid: bool,
+        needs_inside: bool = False,
     ) -> None:
+        self._analyser = analyser
+        self.arrivals: list[_Arrival] = []
+        """Oldest first: at most the one that is being analysed, and the newest."""
         self._kind = kind
         self.needs_inside = needs_inside
         self._static = static
@@ -68,6 +98,11 @@ class MeshStream:
         newest = self.sample.stamp if self.sample else self._removed_at
         return any(held.stamp > newest for held in self._held.values())
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a mesh is being analysed, and there is no earlier one that can age meanwhile."""
+        return bool(self.arrivals) and (self._static or self.mesh is None)
+
     def set_file(self, mesh: Mesh, frame: str, tetrahedra: Indices | None = None) -> None:
         """Hold a mesh that never changes."""
         self._keep_kind(mesh)
@@ -82,6 +117,7 @@ class MeshStream:
     def forget(self) -> None:
         """Be as if no mesh had arrived."""
         self.mesh, self.sample, self.removed = None, None, False
+        self._drop_arrivals()
 
     def add_mesh(
         self,
@@ -96,17 +132,48 @@ class MeshStream:
         """Take new connectivity. Vertices that came ahead of it are left for `release`."""
         _check_frame(frame)
         # A static body would never go stale, so there the last word must count.
-        if not self._static and self._is_overtaken(stamp) and revision != self.revision:
+        is_present = revision == self.revision and not self.arrivals
+        if not self._static and self._is_overtaken(stamp) and not is_present:
             return
         points = _as_vertices(vertices)
         cells = as_tetrahedra(tetrahedra, len(points))
-        if len(cells) and not np.size(triangles):
-            triangles = surface_of(points, cells)
-        mesh = Mesh(points, triangles, self._kind)
-        sample = Sample(stamp, frame, mesh.vertices, self._fault(stamp, now))
-        old = self.mesh
+        given = np.size(triangles) or not len(cells)
+        faces = as_triangles(triangles, len(points)) if given else np.empty((0, 3), np.uint32)
+        sample, kind = Sample(stamp, frame, points, self._fault(stamp, now)), self._kind
+
+        def build() -> Mesh:
+            return Mesh(points, faces if given else surface_of(points, cells), kind)
+
         # Some publishers send the whole mesh every time. Spare them the cost of a new one.
-        if old is not None and self._is_like(old, mesh):
+        if (last := self.arrivals[-1:]) and self._repeats(last[0], sample, faces, cells):
+            self.arrivals[-1] = replace(last[0], sample=sample, revision=revision)
+        elif (
+            self._analyser
+            and (len(faces) or len(cells)) > _QUICK_MESH
+            and not self._is_like(points, faces)
+        ):
+            job = self._analyser.submit(lambda: analyse_ahead(build(), self._rigid))
+            self.arrivals = [each for each in self.arrivals if not each.mesh.cancel()]
+            self.arrivals.append(_Arrival(sample, revision, faces, cells, job))
+        else:
+            self._adopt(build(), sample, revision, cells, now)
+            self._drop_arrivals()
+        if not (is_present and self._is_overtaken(stamp)):
+            self._mesh_stamp = 0 if stamp_fault(stamp, now) else stamp
+
+    def collect(self, now: int) -> bool:
+        """Take the oldest arrival if it has been analysed, and say whether it had."""
+        if not (self.arrivals and self.arrivals[0].mesh.done()):
+            return False
+        arrival = self.arrivals.pop(0)
+        self._adopt(arrival.mesh.result(), arrival.sample, arrival.revision, arrival.cells, now)
+        return True
+
+    def _adopt(self, mesh: Mesh, sample: Sample, revision: int, cells: Indices, now: int) -> None:
+        old = self.mesh
+        if np.array_equal(sample.vertices, mesh.vertices):
+            sample = replace(sample, vertices=mesh.vertices)
+        if old is not None and self._is_like(mesh.vertices, mesh.triangles):
             if revision == self.revision:
                 self._accept(sample, now)
                 self._keep_cells(cells)
@@ -114,11 +181,14 @@ class MeshStream:
             mesh = old
         self._keep_kind(mesh)
         if mesh is not old:
-            self.sample = None
+            self.mesh, self.sample = mesh, None
         self._succeed(sample)
         self._keep_cells(cells)
-        self.mesh, self.revision, self.removed = mesh, revision, False
-        self._mesh_stamp = 0 if stamp_fault(stamp, now) else stamp
+        self.revision, self.removed = revision, False
+
+    def _drop_arrivals(self) -> None:
+        while self.arrivals:
+            self.arrivals.pop().mesh.cancel()
 
     def release(self, now: int) -> None:
         """Apply the vertices that were waiting for the present mesh, if there are any."""
@@ -133,7 +203,7 @@ class MeshStream:
             raise ProximityError("a tool is rigid: move its frame, or publish a new mesh")
         _check_frame(frame)
         sample = Sample(stamp, frame, _as_vertices(vertices), self._fault(stamp, now))
-        if revision == self.revision:
+        if revision == self.revision and all(revision != each.revision for each in self.arrivals):
             self._accept(sample, now)
             return
         if self.removed and revision == self._removed_revision:
@@ -152,6 +222,7 @@ class MeshStream:
         # Vertices from after the removal are of a body that is coming back.
         self._held = {key: held for key, held in self._held.items() if 0 < stamp < held.stamp}
         self._removed_at, self._mesh_stamp = stamp, 0
+        self._drop_arrivals()
         if not self.removed:
             self._removed_revision = self.revision
         self.mesh, self.sample, self.revision, self.removed = None, None, None, True
@@ -164,14 +235,29 @@ class MeshStream:
         """The clock jumped back. The mesh will not be sent again, so only its stamp is voided."""
         self._held.clear()
         self._removed_at, self._mesh_stamp = -1, 0
-        if self.sample is not None and not self._static:
-            self.sample = replace(self.sample, fault="it is from before the clock jumped back")
+        if not self._static:
+            fault = "it is from before the clock jumped back"
+            self.sample = self.sample and replace(self.sample, fault=fault)
+            self.arrivals = [
+                replace(a, sample=replace(a.sample, fault=fault)) for a in self.arrivals
+            ]
 
     def _keep_kind(self, mesh: Mesh) -> None:
         """A cut must not turn a solid into a sheet, which has no inside to be warned of."""
         if self.needs_inside:
             check_has_inside(mesh)
-        self._kind = mesh.kind
+        if mesh.kind is Kind.SOLID:
+            self._kind = Kind.SOLID
+
+    def _close_up(self, vertices: Floats) -> None:
+        """A mesh that was open only because its seams had parted is a solid once they meet."""
+        mesh = self.mesh
+        if mesh is None or self._kind is not None or mesh._material.at(writable(vertices)):
+            return
+        closed = Mesh(vertices, mesh.triangles)
+        if stays_solid(closed._material, mesh._material):
+            self._keep_kind(closed)
+            self.mesh, self.sample = closed, None
 
     def _keep_cells(self, cells: Indices) -> None:
         if self.tetrahedra is None or not np.array_equal(cells, self.tetrahedra):
@@ -180,12 +266,21 @@ class MeshStream:
     def _fault(self, stamp: int, now: int) -> str:
         return "" if self._static else stamp_fault(stamp, now)
 
-    def _is_like(self, old: Mesh, new: Mesh) -> bool:
+    def _is_like(self, vertices: Floats, triangles: Indices) -> bool:
+        """Whether the present mesh can stand for this one."""
+        old = self.mesh
         return (
-            len(old.vertices) == len(new.vertices)
-            and np.array_equal(old.triangles, new.triangles)
-            and (not self._rigid or np.array_equal(old.vertices, new.vertices))
+            old is not None
+            and self._fit(old.vertices, vertices)
+            and np.array_equal(old.triangles, triangles)
         )
+
+    def _repeats(self, last: _Arrival, sample: Sample, triangles: Indices, cells: Indices) -> bool:
+        same = np.array_equal(last.triangles, triangles) and np.array_equal(last.cells, cells)
+        return same and self._fit(last.sample.vertices, sample.vertices)
+
+    def _fit(self, old: Floats, new: Floats) -> bool:
+        return np.array_equal(old, new) if self._rigid else len(old) == len(new)
 
     def _accept(self, sample: Sample, now: int) -> None:
         last = self.sample
@@ -202,6 +297,7 @@ class MeshStream:
         self._succeed(sample)
 
     def _succeed(self, sample: Sample) -> None:
+        self._close_up(sample.vertices)
         last, self.sample = self.sample, sample
         if last is None or last.fault or sample.stamp < last.stamp:
             self.previous = None

@@ -22,7 +22,7 @@ from proximity_monitor.monitor.history import History, mover_of
 from proximity_monitor.monitor.inputs import Inputs
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.reports import ImpactReport, PairKind, PairRule, SweepReport
-from proximity_monitor.monitor.sightings import Evidence, Sighting, is_sealed
+from proximity_monitor.monitor.sightings import Evidence, Sighting
 from proximity_monitor.monitor.source import Body, Source
 from proximity_monitor.monitor.stage import Course, Hit, Stage
 from proximity_monitor.monitor.stamps import SECOND
@@ -197,9 +197,7 @@ class Sweeper:
             levels = {row: stops[row] for row in rows}
             return find_breaches(self._stage, course, levels, since, until)
 
-        def is_steady(row: int) -> bool:
-            return not is_cut and is_sealed(group.pairs[row].a) and is_sealed(group.pairs[row].b)
-
+        is_steady = not is_cut and (course.shape is None or course.shape.keeps_material())
         breached = _settle(evidence, stops, is_steady, breaches)
         hits = _settle(evidence, contacts, is_steady, partial(self._stage.first_hits, course))
         return hits, breached
@@ -248,19 +246,20 @@ class Sweeper:
 def _settle(
     evidence: Evidence,
     levels: dict[int, float],
-    is_steady: Callable[[int], bool],
+    is_steady: bool,
     search: Callable[[list[int], int, int, bool], dict[int, Hit]],
 ) -> dict[int, Hit]:
     """When each of these pairs first came to its level. Only what is in doubt is searched.
 
     `search` takes the pairs, a span, and whether all are known to begin it above their levels.
+    Unless the material `is_steady`, a distance can jump, and all of the span is in doubt.
     """
     hits, doubts, (start, end) = {}, {}, evidence.span
     for row, level in levels.items():
         if near := evidence.below_at_start(row, level):
             place = near.point_a, near.normal, near.status, near.triangle_a, near.triangle_b
             hits[row] = Hit(start, Impact(0.0, near.body_a, near.body_b, *place), level)
-        elif doubt := evidence.doubt(row, level) if is_steady(row) else (start, end):
+        elif doubt := evidence.doubt(row, level) if is_steady else (start, end):
             doubts[row] = doubt
     if doubts:
         starts, ends = zip(*doubts.values(), strict=True)

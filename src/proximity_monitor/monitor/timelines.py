@@ -14,9 +14,9 @@ import numpy as np
 
 from proximity_monitor.ccd.sweep import farthest_move, poses_between, travels
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.monitor.source import Body, corners, writable
+from proximity_monitor.monitor.source import Body, material_corners, writable
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.results import Floats
+from proximity_monitor.results import Floats, Kind
 from proximity_monitor.robot.kinematics import Robot
 
 Sample = TypeVar("Sample")
@@ -169,7 +169,7 @@ class PoseLine(Line[Poses]):
 
     def measure(self) -> None:
         """Take the bodies' boxes as they are now."""
-        self._boxes = np.array([corners(body.mesh, body.vertices) for body in self.bodies])
+        self._boxes = np.array([material_corners(body.mesh, body.vertices) for body in self.bodies])
         self._radii = np.linalg.norm(self._boxes[:, :3], axis=1).max(axis=1)
 
     def add(self, stamp: int, sample: Poses, joined: bool = True) -> None:
@@ -217,6 +217,21 @@ class Form(NamedTuple):
     mesh: Mesh
     vertices: Floats
 
+    def keeps_material(self) -> bool:
+        """Whether the mesh's own caps and voids still hold. If not, a distance may have jumped."""
+        if self.vertices is self.mesh.vertices:
+            return True
+        material = self.mesh._material
+        return material.closure is None or material.at(writable(self.vertices)) is material
+
+    def travel_from(self, before: "Form") -> float:
+        """The farthest that any point of the material has moved, since a form of the same mesh."""
+        start, end = writable(before.vertices), writable(self.vertices)
+        # A cap moves no farther than its rim, but a skirt swings as its scan tilts.
+        if self.mesh.given_kind is Kind.ONE_SIDED:
+            start, end = map(self.mesh._material.extended, (start, end))
+        return farthest_move(start, end)
+
 
 class ShapeLine(Line[Form]):
     """Vertices move in straight lines. Across a cut, both meshes stand for the whole step."""
@@ -224,11 +239,21 @@ class ShapeLine(Line[Form]):
     def __init__(self, stamp: int, first: Form, max_speed: float) -> None:
         super().__init__(stamp, first, 1)
         self._max_speed = max_speed
+        self._checked = self._rejudged = stamp - 1
+        """The stamps of the last sample that was checked, and of the last that was rejudged."""
+
+    def keeps_material(self) -> bool:
+        """Whether every sample does."""
+        for stamp, form in zip(self.stamps, self.samples, strict=True):
+            if stamp > self._checked and not form.keeps_material():
+                self._rejudged = stamp
+        self._checked = self.stamps[-1]
+        return self._rejudged < self.stamps[0]
 
     def add(self, stamp: int, sample: Form, joined: bool = True) -> None:
         last, travel = self.samples[-1], 0.0
         if last.mesh is sample.mesh:
-            travel = farthest_move(writable(last.vertices), writable(sample.vertices))
+            travel = sample.travel_from(last)
         self._append(stamp, sample, Step(np.array([travel]), self._none, joined, travel))
 
     def at(self, stamp: int) -> Form:

@@ -62,7 +62,7 @@ def triangles_wanted(
             slot = pairs.bodies[pair, side]
             if not wanted[slot]:
                 shape, shift = shapes[slot], norm(transform_of(bodies.poses[slot])[1])
-                wanted[slot] = shape.surface if query.depths else len(shape.triangles)
+                wanted[slot] = len(shape.triangles)
                 errors[slot] = (
                     4.0 * ROUNDING * (shape.state[REACH] + shift) + SLIVER_ERROR * shape.state[SIZE]
                 )

@@ -18,6 +18,8 @@ class Couple:
     a_to_b: Floats
     b_to_world: Floats
     names: tuple[str, str]
+    measured: tuple[Shape, Shape]
+    """The same two, without their buried faces if a depth search has met any."""
 
     @property
     def own(self) -> bool:

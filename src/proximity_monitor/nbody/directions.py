@@ -10,9 +10,8 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inline, int64, kernel
 from proximity_monitor.distance.routes import part_with_tree
-from proximity_monitor.geometry.points import nearest_point
+from proximity_monitor.geometry.points import nearest_exit, nearest_point
 from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import EXCLUDED
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.triangles import area_normal, distance_to_triangle, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -47,8 +46,11 @@ def probe_stride(count: int) -> int:
 
 @inline
 def outward(shape: Shape, index: int) -> Vec:
-    """A normal toward free space, as long as twice the area. For a sheet, toward one side."""
-    sign = np.sign(shape.weights[index]) * (-1.0 if shape.rule == EXCLUDED else 1.0)
+    """A normal toward free space, as long as twice the area. For a sheet, toward one side.
+
+    It is zero for a triangle that is no way out.
+    """
+    sign = float(np.sign(shape.sides[index]))
     return scale(area_normal(triangle_at(shape.vertices, shape.triangles, index)), sign)
 
 
@@ -56,7 +58,7 @@ def outward(shape: Shape, index: int) -> Vec:
 def longest_way_out(
     sunk: Floats, host: Shape, host_to_b: Transform, features: Indices
 ) -> tuple[Vec, int]:
-    """From the deepest of some sunk vertices to the host's `features`, or with none its surface.
+    """From the deepest of some sunk vertices to the host's `features`, or with none its exits.
 
     In the latter case, also the triangle that it leads to.
     """
@@ -68,7 +70,10 @@ def longest_way_out(
         last = triangle_at(target.vertices, target.triangles, triangle)
         if distance_to_triangle(probe, last) <= longest:
             continue
-        distance, nearest, triangle = nearest_point(target, probe, triangle, stack)
+        if len(features):
+            distance, nearest, triangle = nearest_point(target, probe, triangle, stack)
+        else:
+            distance, nearest, triangle = nearest_exit(target, probe, triangle, stack)
         if distance > longest:
             longest, way, exit_ = distance, sub(nearest, probe), triangle
     return rotate(host_to_b[0], way), exit_

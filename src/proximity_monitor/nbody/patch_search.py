@@ -11,7 +11,7 @@ from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import squared_gap_to_point
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.points import is_inside, nearest_point
-from proximity_monitor.geometry.shape import Shape, fit_boxes, surface_node
+from proximity_monitor.geometry.shape import Shape, fit_boxes
 from proximity_monitor.geometry.tree import CHILD, END, MAX_LEAF, START, box_at
 from proximity_monitor.geometry.triangles import distance_to_triangle, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -42,7 +42,7 @@ def _split(
 ) -> int:
     """List nodes, coarsest first, or as -1 - place single triangles. Returns the count."""
     tree, kept, taken, listed, near = own.tree, 0, 0, 1, int64(0)
-    patches[0] = surface_node(own)
+    patches[0] = 0
     while taken < listed:
         patch, taken = patches[taken], taken + 1
         if patch >= 0:

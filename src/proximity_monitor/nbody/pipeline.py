@@ -11,8 +11,8 @@ from proximity_monitor.distance import batch
 from proximity_monitor.distance.culled import END_B, START_A
 from proximity_monitor.distance.direct import direct
 from proximity_monitor.distance.solver import Plan, Solver, proximities
+from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import Geometry
 from proximity_monitor.nbody.bands import lay_bands, triangles_wanted
 from proximity_monitor.nbody.boxes import candidates
 from proximity_monitor.nbody.diagram import evaluator

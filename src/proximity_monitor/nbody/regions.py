@@ -15,8 +15,7 @@ from proximity_monitor.geometry.boxes import squared_box_gap
 from proximity_monitor.geometry.patches import Ints, first_equal
 from proximity_monitor.geometry.points import is_inside
 from proximity_monitor.geometry.poses import inverted
-from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import NO_INSIDE
+from proximity_monitor.geometry.shape import NO_INSIDE, Shape
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.vectors import (
     UNTURNED,
@@ -208,11 +207,6 @@ def _share(shape: Shape, side: _Side, labels: Ints, label: int) -> Share:
     for item in range(len(side.crossing)):
         marks[side.crossing[item]] |= labels[item] == label
     triangles = listed(marks)
-    if count and not len(triangles):  # Only a tip reaches under the edge of a one-sided surface.
-        for index in range(len(marks)):
-            p, q, r = row(shape.welded, index)
-            marks[index] = of_vertex[p] == label or of_vertex[q] == label or of_vertex[r] == label
-        triangles = listed(marks)
     for index in triangles:
         owners[shape.owners[index]] = 1
     return Share(triangles, listed(owners), sunk)

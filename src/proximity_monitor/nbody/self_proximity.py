@@ -82,7 +82,7 @@ def by_tree(shape: Shape, within: float, distances: Floats, partners: Ints, coun
     for place in range(len(tree.order)):
         own = int64(tree.order[place])
         if own >= len(distances):
-            continue  # The cap of a hole.
+            continue  # A cap or a skirt.
         best = _so_far(shape, own, within, partners, counts)
         box = box_around(triangle_at(shape.vertices, shape.triangles, own))
         stack[0], waiting = 0, 1

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from proximity_monitor.compute.jit import inner, int64, kernel
 from proximity_monitor.distance.routes import part_with_tree
+from proximity_monitor.distance.sign import nested
 from proximity_monitor.geometry.points import Stack, is_inside
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import Shape
-from proximity_monitor.geometry.topology import NO_INSIDE, SHADOWED
+from proximity_monitor.geometry.shape import NO_INSIDE, Shape
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.triangles import heights, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -141,14 +141,6 @@ def _any_inside(host: Shape, to_host: Transform, sunk: Floats, rim: Floats, stac
 
 
 @inner
-def _any_piece_inside(guest: Shape, host: Shape, to_host: Transform, stack: Stack) -> bool:
-    for seed in guest.seeds:
-        if is_inside(host, apply(to_host, row(guest.vertices, guest.welded[seed, 0])), stack):
-            return True
-    return False
-
-
-@inner
 def _still_sunk(
     a: Shape, b: Shape, overlap: _Overlap, shift: Vec, uncrossed: bool, stack: Stack
 ) -> bool:
@@ -156,10 +148,8 @@ def _still_sunk(
     if overlap.own:
         return False
     a_to_b = (overlap.a_to_b[0], add(overlap.a_to_b[1], shift))
-    if uncrossed and overlap.anywhere and a.rule != SHADOWED and b.rule != SHADOWED:
-        return _any_piece_inside(a, b, a_to_b, stack) or _any_piece_inside(
-            b, a, inverse(a_to_b), stack
-        )
+    if uncrossed and overlap.anywhere:
+        return nested(a, b, a_to_b, stack)
     return _any_inside(b, (UNTURNED, shift), overlap.sunk_a, overlap.rim, stack) or _any_inside(
         a, inverse(a_to_b), overlap.sunk_b, overlap.rim, stack
     )
@@ -242,7 +232,7 @@ class _Separation:
     def __init__(self, couple: Couple, region: Region, alone: bool) -> None:
         self._shapes, self._to_b = (couple.a, couple.b), (as_transform(couple.a_to_b), _UNMOVED)
         self._region, self._features = region, [region.a.triangles, region.b.triangles]
-        self._depth = 0.0
+        self._measured, self._depth = couple.measured, 0.0
         """The longest way out from a sunk vertex."""
         self._directions = self._propose()
         self._overlap = _Overlap(
@@ -297,11 +287,15 @@ class _Separation:
         sunk = region.a.sunk, region.b.sunk
         for side, other in ((0, 1), (1, 0)):
             if len(sunk[side]):
-                host = self._shapes[other], self._to_b[other]
-                way, triangle = longest_way_out(sunk[side], *host, features[other])
+                host, to_b = self._measured[other], self._to_b[other]
+                # The triangles that are crossed may be buried, or a skirt, and so no way out.
+                crossed = features[other][
+                    : len(features[other]) * host.sides[features[other]].all()
+                ]
+                way, triangle = longest_way_out(sunk[side], host, to_b, crossed)
                 self._depth = max(self._depth, math.hypot(*way))
                 if not len(features[other]):  # Buried, so the way out leads to the first feature.
-                    features[other] = np.array([triangle], np.uint32)
+                    features[other] = host.owners[[triangle]]
                 proposed.append(np.array([way]) * (-1 if side else 1))
         sheet = any(shape.rule == NO_INSIDE for shape in self._shapes)
         for side, shape in enumerate(self._shapes):

@@ -14,8 +14,7 @@ from proximity_monitor.geometry.boxes import moved_box, squared_gap
 from proximity_monitor.geometry.patches import Ints, join
 from proximity_monitor.geometry.points import Stack, is_inside
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import CRACK, Shape
-from proximity_monitor.geometry.topology import ENCLOSED, SHADOWED
+from proximity_monitor.geometry.shape import CRACK, ENCLOSED, Shape
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, box_at
 from proximity_monitor.geometry.vectors import Transform, apply, inverse, row
 from proximity_monitor.results import Floats, Indices
@@ -87,13 +86,6 @@ def parts_inside(
     parents, parts = each_alone(count), np.full(count, -1)
     for index in near:
         corners = row(guest.welded, int64(index))
-        # The inside of a one-sided surface also ends where there are no triangles.
-        for corner in range(3 if host.rule == SHADOWED else 0):
-            vertex = corners[corner]
-            if sides[vertex] == _UNTESTED:
-                inside = is_inside(host, apply(to_host, row(guest.vertices, vertex)), stack)
-                sides[vertex] = _IN if inside else _OUT
-            cut[index] |= sides[vertex] == _OUT
         if not cut[index]:
             unite(parents, corners[0], corners[1])
             unite(parents, corners[0], corners[2])

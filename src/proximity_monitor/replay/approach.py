@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from proximity_monitor.geometry.body_geometry import rigid_geometry
 from proximity_monitor.geometry.points import nearest_points
 from proximity_monitor.geometry.poses import inverted
-from proximity_monitor.geometry.shape import rigid_geometry
 from proximity_monitor.monitor.reports import PairKind
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.replay.player import Cycled

@@ -7,6 +7,7 @@ from proximity_monitor.results import Floats
 
 _BLOCK = 200_000
 """Pairs of boxes that are compared at one time."""
+_RAY = np.array([0.36413, -0.71926, 0.59169])
 
 
 def surface_distance(a: Floats, b: Floats, within: float) -> float:
@@ -23,15 +24,29 @@ def surface_distance(a: Floats, b: Floats, within: float) -> float:
     return float(least)
 
 
-def point_distance(point: Floats, triangles: Floats) -> float:
-    return float(_to_triangles(np.broadcast_to(point, (len(triangles), 3)), triangles).min())
+def point_distances(point: Floats, triangles: Floats) -> Floats:
+    return _to_triangles(np.broadcast_to(point, (len(triangles), 3)), triangles)
 
 
-def winding_number(point: Floats, triangles: Floats) -> float:
+def crossings(point: Floats, triangles: Floats) -> Floats:
+    """For each triangle: 1 if a ray from the point meets its back, -1 its front, and else 0."""
     a, b, c = (triangles - point).swapaxes(0, 1)
-    la, lb, lc = (np.linalg.norm(corner, axis=1) for corner in (a, b, c))
-    below = la * lb * lc + _dot(a, b) * lc + _dot(b, c) * la + _dot(c, a) * lb
-    return float(np.arctan2(_dot(a, np.cross(b, c)), below).sum() / (2 * np.pi))
+    sides = np.sign([np.cross(p, q) @ _RAY for p, q in ((a, b), (b, c), (c, a))])
+    ahead = np.sign(_dot(a, np.cross(b, c)))
+    met: Floats = np.where((sides == ahead).all(axis=0), ahead, 0.0)
+    return met
+
+
+def spread_over(triangles: Floats, point: Floats) -> Floats:
+    """(n, 3): a point of each triangle that is near to `point`, and off the triangle's edges."""
+    corners = triangles.swapaxes(0, 1)
+    normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+    shares = [
+        _dot(np.cross(corners[k - 2] - point, corners[k - 1] - point), normal) for k in range(3)
+    ]
+    weights = np.clip(shares, 0.0, None) + 1e-3 * _dot(normal, normal) + 1e-300
+    spread: Floats = np.einsum("kn,knx->nx", weights / weights.sum(axis=0), corners)
+    return spread
 
 
 def _hull(boxes: Floats) -> Floats:

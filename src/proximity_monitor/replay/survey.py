@@ -11,16 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from proximity_monitor.ccd.sweep import farthest_move
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.monitor.pairing import Pair
 from proximity_monitor.monitor.reports import PairKind
-from proximity_monitor.monitor.source import Body, corners
-from proximity_monitor.results import Floats, Kind, Proximity, Status
+from proximity_monitor.monitor.source import Body, material_corners
+from proximity_monitor.monitor.timelines import Form
+from proximity_monitor.results import Flags, Floats, Kind, Proximity, Status
 from proximity_monitor.scene import Scene
-
-Flags = NDArray[np.bool_]
 
 _ANYWHERE = 100.0
 """Metres: the travel of a body whose distances are no longer bounded by the last ones."""
@@ -110,13 +108,15 @@ class Survey:
         self._rows = {(pair.a.name, pair.b.name): row for row, pair in enumerate(pairs)}
         self._anatomy = np.array([pair.rule.kind is PairKind.ANATOMY for pair in pairs], bool)
         self._reach = np.array([pair.rule.slow_distance for pair in pairs])
-        self._boxes = np.array([corners(b.mesh, b.vertices) for b in self._bodies]).reshape(
-            -1, 4, 8
-        )
+        self._boxes = np.array(
+            [material_corners(b.mesh, b.vertices) for b in self._bodies]
+        ).reshape(-1, 4, 8)
         self._stale_boxes: set[int] = set()
+        self._rejudged = [not Form(b.mesh, b.vertices).keeps_material() for b in self._bodies]
+        scans = np.array([body.mesh.given_kind is Kind.ONE_SIDED for body in self._bodies], bool)
+        self._skirted = scans[self._a] | scans[self._b]
         self.instant = Instant(0, 0, [Placement.of(body) for body in self._bodies])
         self._poses = np.array([body.pose for body in self._bodies]).reshape(-1, 4, 4)
-        self._widened = np.zeros(len(pairs))
         self._records = np.where(self._anatomy, np.inf, -np.inf)
         """By pair: what it must be under to be its structure's new minimum."""
         self._pool: list[tuple[Instant, Floats, Floats]] = []
@@ -141,12 +141,9 @@ class Survey:
             self._poses = poses
         self.instant, self.step = Instant(time, stamp, bodies), moves[self._a] + moves[self._b]
         if self._is_new:
-            # Past the rim of a one-sided surface the sign flips at any distance.
-            flips = [not b.rigid and b.mesh.given_kind is Kind.ONE_SIDED for b in bodies]
-            widening = self.step + _ANYWHERE * (np.array(flips, bool)[self._b] & (self.step > 0))
-            self.low -= widening
-            self._high += widening
-            self._widened += widening
+            leaps = self._skirted & (self.step > 0)
+            self.low = _floored(self.low - self.step, leaps)
+            self._high = np.where(leaps, self._high.clip(0), self._high) + self.step
             self.travelled += self.step
 
     def take(self, near: Proximity) -> None:
@@ -196,15 +193,17 @@ class Survey:
             self.take(near)
 
     def _deformation(self, index: int, last: Placement, body: Placement) -> float:
-        move = 0.0
+        move, form = 0.0, Form(body.mesh, body.vertices)
         if body.mesh is not last.mesh:
-            move = _ANYWHERE
+            move, self._rejudged[index] = _ANYWHERE, body.vertices is not body.mesh.vertices
         elif body.vertices is not last.vertices:
-            move = farthest_move(*(np.require(b.vertices, requirements="W") for b in (last, body)))
+            jumped, self._rejudged[index] = self._rejudged[index], not form.keeps_material()
+            jumped |= self._rejudged[index]
+            move = _ANYWHERE if jumped else form.travel_from(Form(last.mesh, last.vertices))
         if move:
             self._stale_boxes.add(index)
         if body.pose is not last.pose and index in self._stale_boxes:
-            self._boxes[index] = corners(body.mesh, body.vertices)
+            self._boxes[index] = material_corners(body.mesh, body.vertices)
             self._stale_boxes.remove(index)
         if self._pool:
             self._pooled_bytes += body.vertices.nbytes * (body.vertices is not last.vertices)
@@ -224,7 +223,7 @@ class Survey:
     def _keep(self) -> None:
         """Pool the present sample if it may hold a minimum."""
         if self._is_new and self.instant.stamp and (self.low < self._records).any():
-            self._pool.append((self.instant, self.low.copy(), self._widened.copy()))
+            self._pool.append((self.instant, self.low.copy(), self.travelled.copy()))
             if len(self._pool) >= _MOST_POOLED or self._pooled_bytes > _MOST_POOLED_BYTES:
                 self._resolve()
         self._is_new = not self.instant.stamp
@@ -235,9 +234,11 @@ class Survey:
             return
         instants = [instant for instant, _, _ in self._pool]
         low, travelled = (np.array([entry[part] for entry in self._pool]) for part in (1, 2))
+        travelled -= travelled[0]
         # What was measured later bounds the earlier samples too.
         later = np.where(low < np.inf, low - travelled, -np.inf)
-        low[:-1] = np.maximum(low[:-1], np.maximum.accumulate(later[:0:-1])[::-1] + travelled[:-1])
+        later = np.maximum.accumulate(later[:0:-1])[::-1] + travelled[:-1]
+        low[:-1] = np.maximum(low[:-1], _floored(later, self._skirted))
         floors = low.min(axis=0)
         while (floors < self._records).any():
             row = int(np.where(floors < self._records, floors, np.inf).argmin())
@@ -246,8 +247,12 @@ class Survey:
             (near,) = self._gauge.distances(pair, max(self._records[row], 0.0) + _SEARCHED)
             self._tell(instants[index], row, near)
             bound = near.distance - np.abs(travelled[:, row] - travelled[index, row])
-            low[:, row] = np.fmax(low[:, row], bound)
+            low[:, row] = np.fmax(low[:, row], _floored(bound, self._skirted[row]))
             low[index, row] = np.inf
             floors[row] = low[:, row].min()
         self._pool, self._pooled_bytes = [], 0
-        self._widened[:] = 0.0
+
+
+def _floored(bounds: Floats, skirted: Flags) -> Floats:
+    """Through a scan's skirt, a distance goes from 0 straight to the depth below the scan."""
+    return np.where(skirted & (bounds <= 0), np.minimum(bounds, -_ANYWHERE), bounds)

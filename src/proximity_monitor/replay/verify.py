@@ -1,20 +1,35 @@
-"""Checks frames from all over a replay against brute force."""
+"""Checks frames from all over a replay against brute force.
 
-import math
+It takes each body's caps and skirts from the analysis, and shares no search with the monitor.
+"""
+
 from collections.abc import Iterator
 
+import numpy as np
+
+from proximity_monitor.geometry.body_geometry import Geometry
+from proximity_monitor.geometry.poses import placed
+from proximity_monitor.geometry.shape import EXCLUDED, NO_INSIDE
 from proximity_monitor.monitor.reports import PairKind
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.replay.brute_force import point_distance, surface_distance, winding_number
+from proximity_monitor.replay.brute_force import (
+    crossings,
+    point_distances,
+    spread_over,
+    surface_distance,
+)
 from proximity_monitor.replay.player import Cycled
 from proximity_monitor.replay.result import Event, Verification
 from proximity_monitor.replay.survey import Instant, Placement
-from proximity_monitor.results import Floats, Kind, Proximity, Status
+from proximity_monitor.results import Floats, Proximity, Status
 
 _FRAMES = 4
 """At least this many are checked, if there are as many, and fewer than twice that."""
 _APART, _DEEP = 1e-7, 2e-5
 """Metres by which a distance, and a depth, may differ."""
+_ASIDE = 5e-6
+"""Metres from a face at which to ask whether it has free space beside it."""
+_MOST_PROBES = 32
 
 
 class Verifier:
@@ -64,21 +79,63 @@ def _checks_of(cycled: Cycled) -> Iterator[tuple[Instant, str, Proximity]]:
             yield cycled.instant, pair.a.name, near
 
 
+class _Solid:
+    """A body's closed surface in the world."""
+
+    def __init__(self, body: Placement) -> None:
+        geometry = Geometry(body.mesh, rigid=False)
+        geometry.move(body.vertices)
+        shape = self._shape = geometry.shape
+        vertices = placed(body.pose, shape.vertices)
+        self.triangles, self._welded = vertices[shape.triangles], vertices[shape.welded]
+        self._exits = self.triangles[shape.sides != 0]
+
+    def holds(self, point: Floats) -> bool:
+        if self._shape.rule == NO_INSIDE:
+            return False
+        total = crossings(point, self._welded).astype(np.int64) @ self._shape.weights
+        return bool(total) != (self._shape.rule == EXCLUDED)
+
+    def depth_error(self, deepest: Floats, way_out: Floats, depth: float) -> float:
+        """How far `way_out` is from being the nearest place where `deepest` gets out."""
+        if not self.holds(deepest):
+            return depth
+        misses = point_distances(way_out, self._exits)
+        meeting = self._exits[misses <= misses.min() + _DEEP]
+        if not any(map(self._is_exposed, _around(way_out, meeting), np.repeat(meeting, 2, axis=0))):
+            return depth
+        nearer = self._exits[point_distances(deepest, self._exits) < depth - _DEEP]
+        nearer = nearer[:: len(nearer) // _MOST_PROBES + 1]
+        shortcuts = [
+            depth - float(np.linalg.norm(point - deepest))
+            for point, triangle in zip(spread_over(nearer, deepest), nearer, strict=True)
+            if self._is_exposed(point, triangle)
+        ]
+        length = float(np.linalg.norm(way_out - deepest))
+        return max(float(misses.min()), abs(length - depth), *shortcuts)
+
+    def _is_exposed(self, point: Floats, triangle: Floats) -> bool:
+        normal = np.cross(triangle[1] - triangle[0], triangle[2] - triangle[0])
+        aside = _ASIDE * normal / (np.linalg.norm(normal) or 1.0)
+        return not (self.holds(point + aside) and self.holds(point - aside))
+
+
+def _around(point: Floats, triangles: Floats) -> Floats:
+    """For each triangle, two places beside a point that may be on its edge or at a crease."""
+    inward = triangles.mean(axis=1) - point
+    inward *= 4 * _ASIDE / np.linalg.norm(inward, axis=1, keepdims=True).clip(4 * _ASIDE)
+    return np.stack([point + inward, point - inward], axis=1).reshape(-1, 3)
+
+
 def _difference(link: Placement, structure: Placement, near: Proximity) -> float:
     """The nearest link must be at the reported distance, and no other may be nearer."""
-    a, b = (body.in_world()[body.mesh.triangles] for body in (link, structure))
+    a, b = _Solid(link), _Solid(structure)
     if near.distance < 0:
-        # One of the two points is the deepest, and is that far from the other surface.
-        depths = point_distance(near.point_a, b), point_distance(near.point_b, a)
-        return abs(max(depths) + near.distance)
+        # One of the two points is the deepest, and the other is its way out.
+        on_a, on_b, depth = near.point_a, near.point_b, -near.distance
+        return min(b.depth_error(on_a, on_b, depth), a.depth_error(on_b, on_a, depth))
     limit = near.distance + 10 * _APART
-    found = min(surface_distance(a, b, limit), limit)
-    if found > 0 and structure.mesh.kind is Kind.SOLID and _encloses(b, a[0, 0]):
+    found = min(surface_distance(a.triangles, b.triangles, limit), limit)
+    if found > 0 and (b.holds(a.triangles[0, 0]) or a.holds(b.triangles[0, 0])):
         found = -found
     return abs(near.distance - found) if link.name == near.body_a else near.distance - found
-
-
-def _encloses(triangles: Floats, point: Floats) -> bool:
-    """Only a closed surface gives a whole number, and only that is trusted."""
-    turns = winding_number(point, triangles)
-    return round(turns) != 0 and math.isclose(turns, round(turns), abs_tol=1e-6)

@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Lock
 from typing import Any
@@ -44,6 +45,7 @@ class MonitorNode(LifecycleNode):
         self.between_cycles = Lock()
         """Held by each cycle, and by another thread while it reads what the last one left."""
         self._name, self._device = name, ""
+        self._analyser = ThreadPoolExecutor(max_workers=1, thread_name_prefix="mesh analyser")
         self._settings = Parameters(self)
         self._output = self.create_publisher(output_type, output_topic, qos.OUTPUT)
         self._markers = self.create_publisher(MarkerArray, topics.MARKERS, qos.OUTPUT)
@@ -104,6 +106,7 @@ class MonitorNode(LifecycleNode):
         """Shut down."""
         with suppress(RuntimeError):  # A lifecycle manager may have done that already.
             self.trigger_shutdown()
+        self._analyser.shutdown(cancel_futures=True)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Do everything slow before subscribing, so that the first cycle is as quick as any."""
@@ -164,7 +167,7 @@ class MonitorNode(LifecycleNode):
 
     def _load(self, settings: Settings) -> "_Running":
         health = Health(self, settings.rate)
-        inputs = Inputs(settings, health.refused)
+        inputs = Inputs(settings, health.refused, self._analyser)
         self.get_logger().info("loading kernels; the first start compiles them")
         self._load_kernels(settings)
         cycle = self.make_cycle(inputs)

@@ -1,0 +1,1 @@
+"""Decides what a mesh encloses, as one closed surface that every query uses."""
