@@ -11,6 +11,7 @@ import pytest
 import trimesh
 from support.liver_case import public_data
 from support.ros import write_config
+from support.shapes import box, joined, sheet
 from support.workbench import HAND_GAP, URDF, cube
 
 from proximity_monitor.check import pace
@@ -210,9 +211,9 @@ def test_a_tip_far_beyond_all_geometry(check):
     assert "warning arm/tip: it is 100 mm beyond all geometry" in text
 
 
-def test_contact_and_an_open_mesh_are_warnings(check, tmp_path):
+def test_contact_and_an_open_mesh_that_is_not_guarded_are_warnings(check, tmp_path):
     write_cube(tmp_path / "organ.stl", 8, (55, 0, 0), without=6)
-    code, text = check(arm={"joint_topics": []})
+    code, text = check(arm={"joint_topics": []}, organ={"guard": False})
     assert code == 0, text
     assert "warning organ: it is open, so it is a sheet" in text
     assert "warning organ: at rest, it is already in contact with arm/hand" in text
@@ -222,7 +223,21 @@ def test_repairs_are_listed(check, tmp_path):
     ball = trimesh.creation.icosphere(2, radius=50).apply_translation((250, 0, 0))
     faces = np.vstack([ball.faces[1:4, ::-1], ball.faces[4:], ball.faces[-2:]])
     trimesh.Trimesh(ball.vertices, faces, process=False).export(tmp_path / "organ.stl")
-    assert "3 triangles turned, 2 degenerate or repeated, 1 added to close holes" in check()[1]
+    assert "3 triangles turned, 2 degenerate or repeated, 1 holes capped" in check()[1]
+
+
+def test_what_is_extruded_or_buried_is_listed(check, tmp_path):
+    def save(mesh):
+        placed = mesh.vertices * 1000 + (250, 0, 0)
+        trimesh.Trimesh(placed, mesh.triangles, process=False).export(tmp_path / "organ.stl")
+
+    save(joined(box(100), box(20)))
+    assert "12 triangles buried" in check()[1]
+    save(sheet(100, cells=3))
+    assert "12 rim edges extruded" in check(organ={"kind": "one_sided"})[1]
+    code, text = check()
+    assert code == 2
+    assert all(kind in text for kind in ("solid", "one_sided", "cavity", "sheet"))
 
 
 def test_two_arms_on_one_joint_topic(check):

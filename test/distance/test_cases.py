@@ -137,19 +137,19 @@ def test_one_sided(distance, z, expected):
 
 def test_beside_a_one_sided_surface_is_free(distance):
     near = distance(box(2, (19, 0, -5)), sheet(30, kind="one_sided"))
-    assert near.distance == pytest.approx(5 * MM)
+    assert near.distance == pytest.approx(3 * MM)
 
 
 def test_a_nested_shell_is_a_void_only_if_wound_against_its_host(distance):
     hollow, doubled = joined(cube(20), inverted(cube(10))), joined(cube(20), cube(10))
     assert distance(cube(2), hollow).distance == pytest.approx(4 * MM)
     assert distance(cube(2), inverted(hollow)).distance == pytest.approx(4 * MM)
-    assert distance(cube(2), doubled).distance == pytest.approx(-4 * MM, abs=DEPTH)
+    assert distance(cube(2), doubled).distance == pytest.approx(-9 * MM, abs=DEPTH)
 
 
 def test_overlapping_parts_are_a_union(distance):
-    parts = joined(cube(20), inverted(box(20, (10, 1, 1))))
-    assert distance(cube(2, 5), parts).distance == pytest.approx(-5 * MM, abs=DEPTH)
+    parts = joined(cube(20), inverted(box(20, (10, 0, 0))))
+    assert distance(cube(2, 5), parts).distance == pytest.approx(-10 * MM, abs=DEPTH)
 
 
 def test_one_buried_part_of_a_tool_counts(distance):
@@ -180,21 +180,18 @@ def cup():
     )
 
 
-def test_a_hole_closes_the_inside_but_is_not_surface(distance):
-    assert distance(cube(2, 12), cup()).distance == pytest.approx(np.hypot(1, 9) * MM)
-    # It reaches in through the hole, and touches no triangle.
+def test_a_hole_s_cap_is_surface(distance):
+    assert distance(cube(2, 12), cup()).distance == pytest.approx(MM)
     assert distance(box((30, 2, 2), (22, 0, 0)), cup()).distance == pytest.approx(
         -3 * MM, abs=DEPTH
     )
 
 
-def test_a_cap_that_another_part_may_bury_is_no_way_out(distance):
+def test_a_cap_is_a_way_out_unless_another_part_buries_it(distance):
     parts = joined(cup(), box(40, (20, 0, 0)), kind="solid")
-    assert distance(cube(2, 9), parts).distance == pytest.approx(-10 * MM, abs=DEPTH)
+    assert distance(cube(2, 9), parts).distance == pytest.approx(-(200**0.5) * MM, abs=DEPTH)
     parts = joined(cup(), cube(2, -50), kind="solid")
-    assert distance(box((30, 2, 2), (24, 4, 0)), parts).distance == pytest.approx(
-        -7 * MM, abs=DEPTH
-    )
+    assert distance(box((30, 2, 2), (24, 4, 0)), parts).distance == pytest.approx(-MM, abs=DEPTH)
 
 
 def test_the_depth_behind_the_rim_of_a_wavy_scan_is_found():

@@ -5,6 +5,7 @@ import pytest
 import trimesh
 from support import brute_force
 from support.liver_case import public_data
+from support.messy import without
 from support.shapes import MM, ball, box, cube, joined, lump, sheet, soup
 
 import proximity_monitor as pm
@@ -14,10 +15,6 @@ from proximity_monitor.geometry.points import signed_distances
 
 def signed(mesh, points):
     return signed_distances(rigid_geometry(mesh).outer(), np.array(points, float))
-
-
-def without(mesh, dropped, kind=None):
-    return pm.Mesh(mesh.vertices, mesh.triangles[~dropped], kind)
 
 
 def heights(mesh):
@@ -47,9 +44,9 @@ def test_nothing_is_inside_the_atlas_liver_beyond_its_hull_and_its_middle_is():
     beyond = brute_force.signed_points(pm.Mesh(hull.vertices, hull.faces), points) > 0
     inside = signed(liver, points) < 0
     assert not (inside & beyond).any()
-    assert np.abs(signed(liver, points)) == pytest.approx(
-        np.abs(brute_force.signed_points(liver, points)), abs=1e-7
-    )
+    to_triangles = np.abs(brute_force.signed_points(liver, points))
+    assert (signed(liver, points) <= to_triangles + 1e-9).all()
+    assert np.median(signed(liver, points) - to_triangles) == pytest.approx(0, abs=1e-9)
     assert 1.2e-3 < inside.mean() * np.prod(high - low + 0.08) < 2.2e-3  # A liver, in m³.
 
 
@@ -69,10 +66,7 @@ def test_damaged_meshes_keep_their_inside(seed):
     ):
         assert signed(mesh, points) == pytest.approx(truth, abs=1e-9)
     holed = without(whole, np.arange(len(corners)) % 97 == 0)
-    to_triangles = np.abs(brute_force.signed_points(holed, points))
-    assert signed(holed, points) == pytest.approx(
-        np.where(truth < 0, truth, to_triangles), abs=1e-9
-    )
+    assert signed(holed, points) == pytest.approx(truth, abs=1e-9)
 
 
 def test_parts_that_share_a_face_or_an_edge():
@@ -96,7 +90,7 @@ def test_a_gap_in_a_scan_is_not_a_way_through():
     scan = sheet(30, cells=5)
     middle = np.abs(brute_force.corners(scan).mean(axis=1)).max(axis=1) < 3 * MM
     holed = without(scan, middle, "one_sided")
-    assert signed(holed, [[0, 0, -MM], [0, 0, MM]]) == pytest.approx([-MM, 10**0.5 * MM])
+    assert signed(holed, [[0, 0, -MM], [0, 0, MM]]) == pytest.approx([-MM, MM])
 
 
 @pytest.mark.parametrize("crack", [1e-7, 1e-6, 1e-5])

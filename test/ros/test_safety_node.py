@@ -14,7 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.gantry import AXES, JOG, MM, TRIANGLES, TWIST, WALL, joints_at, write_gantry
+from support.messy import half_shell, open_tube
 from support.ros import START, open_lab, require_ros, write_config, xyz
+from support.shapes import moved, pose, sheet
 from support.workbench import cube
 
 require_ros()
@@ -335,9 +337,46 @@ def test_an_added_structure_is_guarded_and_its_thresholds_can_change(theatre):
     theatre.clip.remove()
 
 
+def test_it_slows_and_stops_at_the_hole_of_an_organ(theatre):
+    """The tool comes down the axis of a vessel 200 mm wide, whose mesh is large and open."""
+    vessel = moved(open_tube(100, 400, sides=4000), pose((200, 0, 0), (0, np.pi / 2, 0)))
+    theatre.put_wall(vessel.vertices, vessel.triangles)
+    try:
+        theatre.approach(12)
+        state = theatre.state(SLOW, lambda s: s.distance < 12.5 * MM)
+        assert (state.body_b, state.distance) == ("wall", pytest.approx(12 * MM, abs=1e-6))
+        theatre.approach(4)
+        assert theatre.state(STOP).body_b == "wall"
+    finally:
+        theatre.put_wall(WALL, TRIANGLES)
+
+
+def test_it_slows_and_stops_at_the_skirt_of_a_scan_but_never_guesses_a_kind(theatre):
+    lab, scan = theatre.lab, sheet(100, (25 - FAR - 1, 0, 100), cells=4)
+    service = "proximity/add_structure", "proximity_monitor/srv/AddStructure"
+    assert lab.call(*service, name="shell", topic="shell", settings="{timeout: 0}").success
+    theatre.shell, shell = BodyPublisher(lab.node, "shell", "world"), half_shell()
+    theatre.shell.publish_mesh(shell.vertices, shell.triangles)
+    assert theatre.state(UNKNOWN, lambda s: "one_sided" in s.reason).unknown_sources == ["shell"]
+    theatre.shell.remove()
+
+    keys = "{timeout: 0, kind: one_sided}"
+    assert lab.call(*service, name="scan", topic="scan", settings=keys).success
+    theatre.scan = BodyPublisher(lab.node, "scan", "world")
+    try:
+        for beside, level in ((12, SLOW), (3, STOP)):
+            theatre.scan.publish_mesh(
+                scan.vertices + np.array([0, 51 + beside, 0]) * MM, scan.triangles
+            )
+            state = theatre.state(level, lambda s, b=beside: abs(s.distance - b * MM) < 1e-6)
+            assert state.body_b == "scan"
+    finally:
+        theatre.scan.remove()
+
+
 def test_the_access_policy_is_just_what_the_nodes_use(theatre):
     lab, graph = theatre.lab, theatre.lab.node
-    added = ["clip"] if hasattr(theatre, "clip") else []
+    added = [name for name in ("clip", "scan", "shell") if hasattr(theatre, name)]
     remapped = dict(rule.split(":=") for rule in ["wanted:=operator", *lab.remappings[1::2]])
 
     def resolved(name, node):

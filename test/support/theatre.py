@@ -35,12 +35,16 @@ class Theatre:
         self.lab, self.time = lab, 100 * 10**9
         lab.now, lab.feed = lambda: Time(nanoseconds=self.time), self._feed
         self.wall = BodyPublisher(lab.node, "wall", "patient")
-        self.wall.publish_mesh(WALL, TRIANGLES, stamp=lab.now())
+        self.put_wall(WALL, TRIANGLES)
         self.reset()
         self._moved, self._answers = 0.0, {}
         for topic, kind in ((STATE, SafetyState), (PAIRS, ProximityArray)):
             lab.node.create_subscription(kind, topic, lambda m, t=topic: self._answer(t, m), 100)
         lab.listen(STATE, "proximity_monitor/msg/SafetyState")
+
+    def put_wall(self, vertices, triangles):
+        self._wall = vertices
+        self.wall.publish_mesh(vertices, triangles, stamp=self.lab.now())
 
     def reset(self):
         self.gap, self.y, self.off, self.waits_for = FAR, 0.0, set(), {STATE, PAIRS}
@@ -70,7 +74,9 @@ class Theatre:
         if "arm" not in self.off:
             lab.send_joints(to["arm"], joints_at(self.gap, self.y), self.joint_stamp(lab.now()))
         if "wall" not in self.off:
-            vertices = BodyVertices(revision=self.wall._revision, vertices=WALL.ravel().tolist())
+            vertices = BodyVertices(
+                revision=self.wall._revision, vertices=self._wall.ravel().tolist()
+            )
             vertices.header.stamp, vertices.header.frame_id = lab.now().to_msg(), "patient"
             lab.publish(to["wall"], vertices)
         if "frame" not in self.off:

@@ -66,7 +66,7 @@ class Workbench:
     `arm` and `organ` add to those two entries of the settings, and the rest adds to the top level.
     """
 
-    def __init__(self, folder, cycle=ProximityCycle, arm=None, organ=None, **more):
+    def __init__(self, folder, cycle=ProximityCycle, arm=None, organ=None, analyser=None, **more):
         arm = {"urdf": write_urdf(folder), "joint_topics": ["joints"], **(arm or {})}
         values = {
             "static_transforms": {"base": {}},
@@ -75,7 +75,9 @@ class Workbench:
             "anatomy": {"organ": {"topic": "organ", **(organ or {})}, **more.get("anatomy", {})},
         }
         self.refused = []
-        self.inputs = Inputs(parse_settings(values, folder), lambda *why: self.refused.append(why))
+        self.inputs = Inputs(
+            parse_settings(values, folder), lambda *why: self.refused.append(why), analyser
+        )
         self.cycle = cycle(self.inputs)
         self.cycle.prepare()
 

@@ -11,7 +11,6 @@ A body's buried faces are trimmed away only once a search has met one, since tha
 from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.queue import BOUND, Ball, Region, offer, pop
 from proximity_monitor.distance.refining import (
-    BURIED,
     Search,
     ceiling_of,
     open_node,
@@ -26,7 +25,8 @@ from proximity_monitor.geometry.tree import MAX_LEAF
 from proximity_monitor.geometry.vectors import ZERO, Transform, inverse
 
 FINISHED, GAVE_UP, FIRST_BURIED, SECOND_BURIED = range(4)
-"""How a search ended. With the last two, it met a face of that body which may be buried."""
+"""How a search ended. With the last two, it met a face of that body which may be buried, and
+that is the witness's `triangle_a`."""
 
 _BASE_STEPS, _STEPS_PER_TRIANGLE = 200_000, 4
 """The search gives up after this many regions, and returns the bound that it has reached."""
@@ -103,8 +103,9 @@ def deepest_point(
         else:
             found, size = _step(first, second, onward, region, floor, size, scratch)
             of_first = found if found.triangle_a >= 0 else of_first
-        if size == BURIED:
-            return of_first, False, 0.0, int64(FIRST_BURIED if region.second else SECOND_BURIED)
+        if size < 0:
+            suspect = Witness(0.0, ZERO, ZERO, -1 - size, int64(-1))
+            return suspect, False, 0.0, int64(FIRST_BURIED if region.second else SECOND_BURIED)
     deepest, waiting = max(of_first.distance, of_second.distance), queue[0, BOUND] if size else 0.0
     in_first = of_second.triangle_a >= 0 and (
         of_first.triangle_a < 0 or of_second.distance > of_first.distance + gap

@@ -67,9 +67,9 @@ from proximity_monitor.distance.sign import (
 )
 from proximity_monitor.distance.tree_search import search_trees
 from proximity_monitor.geometry.boxes import moved_box, squared_gap
+from proximity_monitor.geometry.points import touching_gap
 from proximity_monitor.geometry.shape import (
-    BURIAL,
-    SUSPECTED,
+    SUSPECT,
     Shape,
     bounds_of,
     fit_boxes,
@@ -189,11 +189,12 @@ def _solve_pair(
     resumed: bool,
     scratch: Scratch,
 ) -> bool:
-    """Fill one row of `pairs`, or return False if that needs a tree or an outer shape."""
+    """Fill one row of `pairs`, or return False if that needs a tree, or trimming."""
     slot_a, slot_b, memory = pairs.bodies[pair, 0], pairs.bodies[pair, 1], pairs.memory
     a_to_b, precision = frame_of(a, b, bodies, slot_a, slot_b)
     counts = scratch.counts
-    limit = max(limit_of(query, pairs, pair), precision.error)  # Overlap is reported in full.
+    touch = max(precision.error, touching_gap(a), touching_gap(b))
+    limit = max(limit_of(query, pairs, pair), touch)  # Overlap is reported in full.
     planted, unbounded = has_tree(a) and has_tree(b), is_unbounded(a) or is_unbounded(b)
     floor = math.sqrt(squared_gap(moved_box(a_to_b, bounds_of(a)), bounds_of(b))) - precision.error
 
@@ -235,7 +236,9 @@ def _solve_pair(
                 BY_TREE,
             )
             answer, trees = apart(surface, precision.error), cost_of_trees(counts, before)
-        meet = surface.triangle_a >= 0 and surface.distance <= precision.error
+        meet = surface.triangle_a >= 0 and surface.distance <= (
+            precision.error if outside else touch
+        )
         if meet or ((unbounded or not outside) and nested(a, b, a_to_b, scratch.stack)):
             if not query.depths:
                 answer = Answer(bound_only(-math.inf), NOWHERE, precision.error, int64(CUT_SHORT))
@@ -245,7 +248,7 @@ def _solve_pair(
                 answer = signed(a, b, a_to_b, surface, precision, scratch)
     if answer.status in (A_BURIED, B_BURIED):
         if query.alone:
-            (a if answer.status == A_BURIED else b).state[BURIAL] = SUSPECTED
+            (a if answer.status == A_BURIED else b).state[SUSPECT] = answer.witness.triangle_a + 1
         return False
 
     counts[route] += 1

@@ -1,7 +1,7 @@
 """One step of the depth search: probe a region of the guest, and queue its parts.
 
 A bound from one of the host's triangles holds only if that is not buried. Each step checks the
-triangles that it uses, and returns `BURIED` in place of the queue's size if one may be.
+triangles that it uses. If triangle t may be, it returns -1 - t in place of the queue's size.
 """
 
 import math
@@ -38,8 +38,6 @@ from proximity_monitor.geometry.triangles import (
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import ZERO, Transform, Vec, dot, least, most, norm, sub
-
-BURIED = -1
 
 _SLACK = 1 / 8
 """The share of `gap` by which a piece may reach past a plane and still count as on one side."""
@@ -143,10 +141,11 @@ def open_node(
             ball, inside = _ball_at(host, search.gap, box.centre, min(clear, to_wall), ball, stack)
             buried = inside and radius < clear
             bound = bound if inside else radius - clear
+    # A point that is this near to a face may lie between two that touch.
+    if (bound > 0.0 or clear <= search.gap) and not is_exposed(host, near, stack):
+        return -1 - near
     if bound <= 0.0:
         return size
-    if not is_exposed(host, near, stack):
-        return BURIED
 
     node, enough = region.node, floor + search.gap
     rest = Region(bound, node, node, slab, near, near, buried, ball, region.second)
@@ -230,7 +229,7 @@ def refine_piece(
         if bound <= best.distance and clear > gap:
             return best, size
         if not is_exposed(host, near, stack):
-            return best, BURIED
+            return best, -1 - near
         if clear < radius and cuts(piece, _host_triangle(host, near), slack):
             cutter = near
         elif min(clear, to_wall) < radius:
@@ -247,7 +246,7 @@ def refine_piece(
     if height > best.distance:
         depth, nearest, probed = nearest_exit(host, summit, near, stack)
         if not is_exposed(host, probed, stack):
-            return best, BURIED
+            return best, -1 - probed
         if depth > best.distance:
             if host.state[WALLED]:
                 inside = buried or is_ball_inside(host, summit, 0.0, stack)

@@ -45,7 +45,7 @@ from proximity_monitor.results import Status
 EXACT, BEYOND, CUT_SHORT = int(Status.EXACT), int(Status.BEYOND), int(Status.CUT_SHORT)
 APPROXIMATE = int(Status.APPROXIMATE)
 A_BURIED, B_BURIED = -1, -2
-"""In place of a status: the depth needs that body's buried faces to be trimmed away first."""
+"""In place of a status: the witness's `triangle_a` is of that body, and must be trimmed first."""
 
 
 class Precision(NamedTuple):
@@ -177,14 +177,14 @@ def _overlap(
     found, in_first, upper, ending = deepest_point(
         first, second, a_to_b if a_first else inverse(a_to_b), gap, scratch
     )
+    if ending not in (FINISHED, GAVE_UP):
+        return found, upper, int64(A_BURIED if (ending == FIRST_BURIED) == a_first else B_BURIED)
     if found.triangle_a >= 0 and in_first == a_first:
         ends = apply(a_to_b, found.point_a), apply(a_to_b, found.point_b)
         found = swapped(
             Witness(found.distance, ends[0], ends[1], found.triangle_a, found.triangle_b)
         )
-    if ending in (FINISHED, GAVE_UP):
-        return found, upper, int64(EXACT if ending == FINISHED else CUT_SHORT)
-    return found, upper, int64(A_BURIED if (ending == FIRST_BURIED) == a_first else B_BURIED)
+    return found, upper, int64(EXACT if ending == FINISHED else CUT_SHORT)
 
 
 @inline
@@ -205,6 +205,8 @@ def signed(
     if not (meet and sheet):
         scratch.counts[DEPTH_SEARCHES] += 1
         deepest, upper, status = _overlap(a, b, a_to_b, gap, scratch)
+        if status in (A_BURIED, B_BURIED):
+            return Answer(deepest, ZERO, error, status)
         if deepest.distance > rounding:
             if status == EXACT and INCOMPLETE in (a.state[BURIAL], b.state[BURIAL]):
                 status, error = int64(APPROXIMATE), error + upper

@@ -18,7 +18,7 @@ from proximity_monitor.distance.sketches import CAPPED, list_sketches
 from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import BURIAL, SUSPECTED, Shape
+from proximity_monitor.geometry.shape import SUSPECT, Shape
 from proximity_monitor.results import METHODS, Floats, Kind, Proximity, Statistics, Status
 
 _STATUSES = tuple(Status)
@@ -156,12 +156,16 @@ class Solver:
     def plant(self, slot: int) -> bool:
         """See that the body has a tree, and say whether one had to be built.
 
-        If a search has met one of its buried faces, those are trimmed away.
+        If a search has met one of its buried faces, that is trimmed away.
         """
         geometry = self._geometries[slot]
         built = geometry.shape is not geometry.with_tree()
-        suspected = geometry.shape.state[BURIAL] == SUSPECTED
-        self._list(slot, geometry.outer() if suspected else geometry.measured)
+        listed = self._listed.get(slot)
+        if isinstance(listed, Shape) and (suspect := int(listed.state[SUSPECT])):
+            listed.state[SUSPECT] = 0.0
+            if listed is geometry.measured:
+                geometry.trim_around(suspect - 1)
+        self._list(slot, geometry.measured)
         return built
 
     def solve(

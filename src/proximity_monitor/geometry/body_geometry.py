@@ -1,5 +1,7 @@
 """Keeps a body's `Shape` in step with its vertices as they move."""
 
+from contextlib import nullcontext
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -7,17 +9,15 @@ from numpy.typing import ArrayLike
 
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import as_rows, bad_points
-from proximity_monitor.geometry.exposure import are_exposed
+from proximity_monitor.geometry.exposure import first_buried
 from proximity_monitor.geometry.material.analysis import Material, analyse, bare, stays_solid
-from proximity_monitor.geometry.material.union import without_buried_faces
+from proximity_monitor.geometry.material.trimming import Trimming
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.geometry.shape import (
-    BURIAL,
     CRACK,
     FRAME,
     GIRTH,
     REFUSED,
-    RESOLVED,
     SAME,
     SIZE,
     STATE_SIZE,
@@ -32,6 +32,8 @@ from proximity_monitor.results import Floats, Indices, Kind
 
 _LOOSE_TREE = 2.0
 """A tree is built again once deformation has made its boxes this much larger for the body."""
+_TRIMMING = Lock()
+"""A rigid geometry is shared by every scene that has its mesh, on any thread."""
 
 
 class Geometry:
@@ -78,7 +80,7 @@ class Geometry:
 
     @property
     def measured(self) -> Shape:
-        """The `outer` shape if that has been found for these vertices, and else `shape`."""
+        """`shape`, with the buried faces that have been met in this frame taken from its exits."""
         if self.unanalysed is not None:
             self._analyse(self.unanalysed)
         return self._measured
@@ -129,6 +131,7 @@ class Geometry:
         used = material.used if len(material.used) < len(vertices) else NO_TREE.order
         self._held = vertices[: material.own_vertices], used[used < material.own_vertices], state
         """What `take_vertices` needs. A crowd's shapes are too many for the processor's cache."""
+        self._trimming: Trimming | None = None
         self._needs_upkeep = material.closure is not None
         """Whether it has repairs or a tree, which must follow the vertices."""
 
@@ -162,7 +165,7 @@ class Geometry:
             measure(shape.vertices, shape.used, shape.state)
         if shape.tree is not NO_TREE and shape.state[GIRTH] > _LOOSE_TREE * self._first_girth:
             self._shape = shape._replace(tree=NO_TREE)
-        self._measured = self._shape
+        self._measured, self._trimming = self._shape, None
 
     def _judge(self, vertices: Floats) -> Material | None:
         """The material for these vertices, or None if it is the present one."""
@@ -193,18 +196,32 @@ class Geometry:
         return self._shape
 
     def outer(self) -> Shape:
-        """The shape whose exits are the outside of the union of the parts. It has a tree."""
-        shape = self.with_tree()
-        if self._measured.state[BURIAL] < RESOLVED:
-            self._measured = without_buried_faces(shape, self.rigid)
-            self.revision += self._measured is not shape
-        return self._measured
+        """The shape whose exits are just the outside of the union of the parts. It has a tree."""
+        return self.trim_around(None)
+
+    def trim_around(self, triangle: int | None) -> Shape:
+        """Trim the buried faces around a triangle, or with none everywhere. Gives `measured`.
+
+        A rigid body is trimmed once and for all.
+        """
+        with _TRIMMING if self.rigid else nullcontext():
+            shape = self.with_tree()
+            if self._trimming is None:
+                self._trimming = Trimming(shape, self._material, self.rigid)
+            last, self._measured = (
+                self._measured,
+                self._trimming.extend(None if self.rigid else triangle),
+            )
+            self.revision += self._measured is not last
+            return self._measured
 
     def uncover(self, triangles: Indices) -> bool:
-        """Find the `outer` shape if any of these triangles is buried, and say whether it is new."""
+        """Trim around the first of these triangles that may be buried, and say if there is one."""
         self.with_tree()
-        last = self._measured
-        return not are_exposed(last, triangles) and self.outer() is not last
+        suspect = first_buried(self._measured, triangles)
+        if suspect >= 0:
+            self.trim_around(suspect)
+        return suspect >= 0
 
 
 _RIGID: WeakKeyDictionary[Mesh, Geometry] = WeakKeyDictionary()

@@ -12,7 +12,12 @@ import numpy as np
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
 from proximity_monitor.geometry.boxes import box_around
 from proximity_monitor.geometry.points import Stack, is_inside, touching_gap
-from proximity_monitor.geometry.shape import BURIAL, FRAME, NO_INSIDE, RESOLVED, Shape, fit_boxes
+from proximity_monitor.geometry.shape import (
+    FRAME,
+    NO_INSIDE,
+    Shape,
+    fit_boxes,
+)
 from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, squared_gap_to_box
 from proximity_monitor.geometry.triangles import (
     Triangle,
@@ -106,7 +111,10 @@ def section_of(face: Face, other: Triangle, lift: float) -> tuple[bool, Section]
 
 @inner
 def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floats) -> int:
-    """Write the face's sections to the rows of `out`, and count them. It stops at one too many."""
+    """Write the face's sections to the rows of `out`, and count them. It stops at one too many.
+
+    Each is followed by the size of its triangle's weight, which names its part.
+    """
     tree, box, count = shape.tree, box_around(face.corners), 0
     stack[0], waiting = 0, 1
     while waiting:
@@ -126,6 +134,7 @@ def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floa
                 if count == len(out):
                     return count + 1
                 out[count, 0], out[count, 1], out[count, 2], out[count, 3] = ends
+                out[count, 4] = abs(shape.weights[index])
                 count += 1
     return count
 
@@ -157,18 +166,18 @@ def _prove_exposed(shape: Shape, index: int, stack: Stack) -> bool:
 def is_exposed(shape: Shape, index: int, stack: Stack) -> bool:
     """Whether all of a triangle is exposed. The proof is kept until the vertices move."""
     return bool(
-        shape.state[BURIAL] >= RESOLVED
-        or shape.rule == NO_INSIDE
+        shape.rule == NO_INSIDE
         or shape.exposed_in[index] == uint32(shape.state[FRAME])
         or _prove_exposed(shape, int64(index), stack)
     )
 
 
 @kernel
-def are_exposed(shape: Shape, triangles: Indices) -> bool:
-    """Whether each of these that could serve as an exit `is_exposed`."""
+def first_buried(shape: Shape, triangles: Indices) -> int:
+    """The first of these that could serve as an exit but may be buried, or -1."""
     fit_boxes(shape)
-    stack, exposed = np.empty(MAX_STACK, np.uint32), True
+    stack = np.empty(MAX_STACK, np.uint32)
     for index in triangles:
-        exposed = exposed and (not shape.sides[index] or is_exposed(shape, index, stack))
-    return exposed
+        if shape.sides[index] and not is_exposed(shape, index, stack):
+            return int64(index)
+    return int64(-1)

@@ -14,8 +14,8 @@ from proximity_monitor.geometry.shape import (
     EXCLUDED,
     NO_INSIDE,
     REACH,
-    RESOLVED,
     SIZE,
+    UNCHECKED,
     WALLED,
     Shape,
     bounds_of,
@@ -70,7 +70,7 @@ def nearest_point(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[f
 def nearest_exit(shape: Shape, point: Vec, guess: int, stack: Stack) -> tuple[float, Vec, int]:
     """As `nearest_point`, among the triangles that are a way out of the material.
 
-    Unless the shape's BURIAL is resolved, the one that is found may be buried.
+    The one that is found may be buried: see `exposure`.
     """
     return _nearest_under(shape, exit_node(shape), point, int64(guess), int64(1), stack)
 
@@ -189,7 +189,7 @@ def is_ball_inside(shape: Shape, centre: Vec, radius: float, stack: Stack) -> bo
     """
     if is_inside(shape, centre, stack):
         return True
-    if shape.state[BURIAL] < RESOLVED or shape.exits == len(shape.triangles):
+    if shape.state[BURIAL] == UNCHECKED:
         return False
     aside = 2.0 * touching_gap(shape) if shape.state[WALLED] else 0.37 * radius
     return is_inside(shape, step(centre, OBLIQUE, aside), stack)

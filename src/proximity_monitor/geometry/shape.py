@@ -27,19 +27,22 @@ from proximity_monitor.results import Floats, Indices
 NO_INSIDE, ENCLOSED, EXCLUDED = range(3)
 """Values of `Shape.rule`. The material is nowhere, within the surface, or around it."""
 
-SIZE, REACH, CRACK, GIRTH, UNFITTED, FRAME, BURIAL, WALLED, LOW, HIGH, STATE_SIZE = (
-    *range(9),
-    11,
-    14,
-)
-"""Entries of `Shape.state`: the diagonal of the bounds; the largest coordinate; how far apart
-welded vertices may be; what `refit` last gave, per size; 1 if the vertices moved since the boxes
-were fitted; a count of their moves; see below; 1 if some of the material's boundary is no exit, as
-a skirt is not; and, in three entries each, the corners of the bounds."""
+SIZE, REACH, CRACK, GIRTH, UNFITTED, FRAME, BURIAL, SUSPECT, WALLED = range(9)
+LOW, HIGH, STATE_SIZE = 9, 12, 15
+"""Entries of `Shape.state`:
 
-UNCHECKED, SUSPECTED, RESOLVED, INCOMPLETE = range(4)
-"""What is known of buried faces, for these vertices. Any exit may be buried; one was found to be;
-the exits are just the exposed surface; or they are only some of that, since work ran out."""
+- SIZE, REACH: the diagonal of the bounds, and the largest coordinate.
+- CRACK: how far apart welded vertices may be.
+- GIRTH, UNFITTED: what `refit` last gave, per size; and 1 if the vertices have moved since.
+- FRAME: a count of their moves.
+- BURIAL: see below. SUSPECT: 1 more than a triangle that a search found buried, or 0.
+- WALLED: 1 if some of the material's boundary is no exit, as a skirt is not.
+- LOW, HIGH: the corners of the bounds, in three entries each.
+"""
+
+UNCHECKED, TRIMMED, INCOMPLETE = range(3)
+"""Whether buried faces have been taken from the exits: none; some or all; or also faces that may be
+exposed, since work ran out. An exit can be relied on only once it is in `Shape.exposed_in`."""
 
 REFUSED, SAME, MOVED = range(3)
 """What `take_vertices` did."""
@@ -148,7 +151,7 @@ def take_vertices(points: Floats, vertices: Floats, used: Indices, state: Floats
     if len(used):
         low, high = extent_of(vertices, used, int64(0), len(used))
     _note_extent(low, high, state)
-    state[UNFITTED], state[FRAME], state[BURIAL] = 1.0, state[FRAME] + 1.0, UNCHECKED
+    state[UNFITTED], state[FRAME], state[SUSPECT] = 1.0, state[FRAME] + 1.0, 0.0
     return MOVED
 
 

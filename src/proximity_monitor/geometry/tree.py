@@ -227,6 +227,20 @@ def aligned_tree(vertices: Floats, triangles: Indices, first: int, leaf_size: in
     for index in range(len(triangles)):
         store(centres, index, 0, centroid(triangle_at(vertices, triangles, index)))
     nodes, order = split_points(centres, leaf_size, first)
+    return _fitted(vertices, triangles, nodes, order)
+
+
+@kernel
+def tree_in_order(vertices: Floats, triangles: Indices, order: Indices, first: int) -> Tree:
+    """An aligned tree over triangles that `order` lists with their neighbours, as a tree's does.
+
+    It is looser than a new one, but takes no sorting.
+    """
+    return _fitted(vertices, triangles, _halves(len(order), int64(MAX_LEAF), first), order)
+
+
+@kernel
+def _fitted(vertices: Floats, triangles: Indices, nodes: Indices, order: Indices) -> Tree:
     leaf_vertices, corners = _list_leaf_vertices(nodes, order, triangles, len(vertices))
     tree = Tree(nodes, np.empty((len(nodes), 6)), np.empty((0, 9)), order, leaf_vertices, corners)
     refit(tree, vertices)
@@ -244,6 +258,17 @@ def split_points(centres: Floats, leaf_size: int, first: int) -> tuple[Indices, 
     order, keys = np.empty(count, np.uint32), np.empty(count, np.int64)
     for index in range(count):
         order[index] = index
+    nodes = _halves(count, leaf_size, first)
+    for node in range(len(nodes)):
+        start, end = int64(nodes[node, START]), int64(nodes[node, END])
+        if nodes[node, CHILD] and not start < first < end:
+            _halve(centres, order, keys, start, int64(nodes[nodes[node, CHILD], END]), end)
+    return nodes, order
+
+
+@kernel
+def _halves(count: int, leaf_size: int, first: int) -> Indices:
+    """The nodes of `split_points`, which depend on the counts alone."""
     leaves = (first + leaf_size - 1) // leaf_size + (count - first + leaf_size - 1) // leaf_size
     nodes = np.zeros((2 * leaves - 1, 5), np.uint32)
     nodes[0, END] = count
@@ -254,12 +279,11 @@ def split_points(centres: Floats, leaf_size: int, first: int) -> tuple[Indices, 
             if end - start <= leaf_size:
                 continue
             middle = start + (end - start + leaf_size - 1) // leaf_size // 2 * leaf_size
-            _halve(centres, order, keys, start, middle, end)
         nodes[node, CHILD] = made
         nodes[made, START], nodes[made, END] = start, middle
         nodes[made + 1, START], nodes[made + 1, END] = middle, end
         made += 2
-    return nodes, order
+    return nodes
 
 
 @kernel

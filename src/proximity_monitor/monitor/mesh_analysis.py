@@ -15,4 +15,5 @@ def analyse_ahead(mesh: Mesh, rigid: bool) -> Mesh:
         vertices = material.extended(mesh.vertices.copy())
         material.tree = build_tree(vertices, material.triangles, material.exits, oriented=False)
     connectivity_of(material)
+    _ = material.adjacency
     return mesh

@@ -16,7 +16,7 @@ from proximity_monitor.distance.routes import part_with_tree
 from proximity_monitor.distance.sign import nested
 from proximity_monitor.geometry.points import Stack, is_inside
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import NO_INSIDE, Shape
+from proximity_monitor.geometry.shape import NO_INSIDE, WALLED, Shape
 from proximity_monitor.geometry.tree import MAX_STACK
 from proximity_monitor.geometry.triangles import heights, triangle_at
 from proximity_monitor.geometry.vectors import (
@@ -284,9 +284,15 @@ class _Separation:
 
     def _propose(self) -> Floats:
         region, features, proposed = self._region, self._features, []
-        sunk = region.a.sunk, region.b.sunk
+        # A scan is left through its own surface, and never sideways through its skirt.
+        in_scan = [shape.state[WALLED] > 0 for shape in reversed(self._shapes)]
+        shares = region.a, region.b
+        sunk = [
+            region.rim if in_scan[side] and not len(shares[side].sunk) else shares[side].sunk
+            for side in (0, 1)
+        ]
         for side, other in ((0, 1), (1, 0)):
-            if len(sunk[side]):
+            if len(sunk[side]) and in_scan[side] >= in_scan[other]:
                 host, to_b = self._measured[other], self._to_b[other]
                 # The triangles that are crossed may be buried, or a skirt, and so no way out.
                 crossed = features[other][
@@ -299,7 +305,7 @@ class _Separation:
                 proposed.append(np.array([way]) * (-1 if side else 1))
         sheet = any(shape.rule == NO_INSIDE for shape in self._shapes)
         for side, shape in enumerate(self._shapes):
-            if len(region.rim) or not len(sunk[side]):
+            if (len(region.rim) or not len(sunk[side])) and not in_scan[side]:
                 ways = main_normals(shape, self._to_b[side], features[side]) * (1 if side else -1)
                 proposed += [ways, -ways] if sheet else [ways]
         directions = distinct(np.concatenate(proposed))

@@ -5,13 +5,14 @@ comes after them and follows the vertices as they move.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from proximity_monitor.geometry.material.closure import Closure, Layout
 from proximity_monitor.geometry.material.shells import part_numbers
 from proximity_monitor.geometry.material.skirts import Skirt
-from proximity_monitor.geometry.patches import Ints
+from proximity_monitor.geometry.patches import Ints, find_mates, join
 from proximity_monitor.geometry.plain import plain_shell
 from proximity_monitor.geometry.shape import ENCLOSED, EXCLUDED, NO_INSIDE, TWO_SIDED, Sides
 from proximity_monitor.geometry.tree import Tree
@@ -19,7 +20,7 @@ from proximity_monitor.results import Floats, Indices, Kind
 
 _RULES = {Kind.SOLID: ENCLOSED, Kind.SHEET: NO_INSIDE, Kind.CAVITY: EXCLUDED}
 _SIDES = {ENCLOSED: 1, NO_INSIDE: TWO_SIDED, EXCLUDED: -1}
-_GLITCH = 2.0
+_GLITCH = 1.5
 
 
 @dataclass(eq=False)
@@ -59,6 +60,13 @@ class Material:
     def vertex_count(self) -> int:
         """Of the `extended` vertices."""
         return max(self.own_vertices, int(self.used[-1]) + 1)
+
+    @cached_property
+    def adjacency(self) -> tuple[Ints, Ints]:
+        """By triangle: the (M, 3) neighbours across its edges, or -1; and its connected patch."""
+        mates = find_mates(self.welded)[1].reshape(-1, 3)
+        neighbours, own = np.where(mates < 0, -1, mates // 3), np.arange(len(mates))[:, None]
+        return neighbours, join(len(mates), np.hstack([own, np.where(mates < 0, own, neighbours)]))
 
     def own(self) -> Indices:
         """The mesh's own triangles."""
@@ -106,11 +114,11 @@ def analyse(vertices: Floats, triangles: Indices, kind: Kind | None) -> Material
 def stays_solid(frame: Material, first: Material) -> bool:
     """Whether a frame of a sheet has closed into a solid, which the body then remains.
 
-    A frame of a far different size is a glitch: one stray vertex makes any hole look small.
+    A frame of a far different area is a glitch: noise or a stray vertex makes any hole look small.
     """
     assert frame.closure is not None and first.closure is not None
-    size, first_size = frame.closure.size, first.closure.size
-    return frame.kind is Kind.SOLID and first_size / _GLITCH < size < _GLITCH * first_size
+    area, first_area = frame.closure.area, first.closure.area
+    return frame.kind is Kind.SOLID and first_area / _GLITCH < area < _GLITCH * first_area
 
 
 def bare(vertex_count: int, triangles: Indices) -> Material:

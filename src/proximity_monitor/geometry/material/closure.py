@@ -42,10 +42,9 @@ class Layout(NamedTuple):
     curls: Curls | None
 
     def is_like(self, other: "Layout") -> bool:
-        return (
-            np.array_equal(self.volumes < 0, other.volumes < 0)
-            and np.array_equal(self.hosts, other.hosts)
-            and all(map(np.array_equal, self.curls or (), other.curls or ()))
+        """Whether the same points are material. A part that turns inside out still is."""
+        return np.array_equal(self.hosts, other.hosts) and all(
+            map(np.array_equal, self.curls or (), other.curls or ())
         )
 
 
@@ -55,9 +54,9 @@ class Closure:
     def __init__(self, vertices: Floats, triangles: Indices, kind: Kind | None) -> None:
         self.own_vertices, self.own_triangles = len(vertices), len(triangles)
         self.used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
-        areas, self.size = triangle_areas(vertices, triangles), size_of(vertices[self.used])
-        self._own, self._given_kind = triangles, kind
-        self._weld = weld = weld_mesh(vertices, triangles, areas, self.size, kind)
+        areas, self._size = triangle_areas(vertices, triangles), size_of(vertices[self.used])
+        self._own, self._given_kind, self.area = triangles, kind, float(areas.sum())
+        self._weld = weld = weld_mesh(vertices, triangles, areas, self._size, kind)
         self.hairline = weld.hairline
         self.twins, self.bridged = (
             np.column_stack([moved, to[moved]]).astype(np.uint32)
@@ -136,7 +135,7 @@ class Closure:
         """Whether these vertices have the same seams, and holes that suit the same caps."""
         widest = TEAR if self._given_kind in (Kind.SOLID, Kind.CAVITY) else CRACKS[-1]
         if _any_apart(vertices, self.twins, self.hairline) or _any_apart(
-            vertices, self.bridged, 2 * widest * self.size
+            vertices, self.bridged, 2 * widest * self._size
         ):
             return False
         if self._given_kind is Kind.SHEET or not len(self._hole_part):
@@ -162,7 +161,7 @@ class Closure:
     def _gathering(self, vertices: Floats) -> int:
         """How many pairs of an open mesh's loose vertices could be joined."""
         ways = (
-            crack_pairs(vertices, self._weld, self.size, self._given_kind) if self._is_open else []
+            crack_pairs(vertices, self._weld, self._size, self._given_kind) if self._is_open else []
         )
         return sum(len(way) for way in ways[len(CRACKS) - 1 :])
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from proximity_monitor.compute.jit import inner, kernel
+from proximity_monitor.geometry.material.neighbours import triangles_near_box
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE, crossing, triangles_on_ray
 from proximity_monitor.geometry.tree import MAX_STACK, Tree
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
-from proximity_monitor.geometry.vectors import Vec, axes_around, dot, row, sub
+from proximity_monitor.geometry.vectors import Vec, axes_around, dot, highest, lowest, row, sub
 from proximity_monitor.results import Flags, Floats, Indices
 
 _NESTING_SAMPLES = 256
@@ -44,7 +45,8 @@ class Nesting:
         """Only parts marked `whole` can be voids."""
         self._triangles, self._part, self._sign, self._whole = triangles, part, sign, whole
         count, rows = int(triangles.max()) + 1, np.flatnonzero(sign)
-        keys = np.unique(part[rows, None] * count + triangles[rows])
+        keys = np.sort(part[rows, None] * count + triangles[rows], axis=None)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
         self._members = keys % count
         self._starts = np.searchsorted(keys // count, np.arange(len(whole) + 1))
 
@@ -95,6 +97,22 @@ def _outermost(vertices: Floats, members: Ints, way: int) -> int:
     return int(best)
 
 
+@inner
+def _is_apart(mesh: _Parts, number: int, members: Ints, stack: Indices, met: Indices) -> bool:
+    """Whether no other part reaches into the box of this one, so that one sample speaks for it."""
+    vertices, triangles, tree, part, _ = mesh
+    low = high = row(vertices, members[0])
+    for vertex in members:
+        low, high = lowest(low, row(vertices, vertex)), highest(high, row(vertices, vertex))
+    apart = len(members) <= _NESTING_SAMPLES
+    if apart:
+        for index in met[
+            : triangles_near_box(vertices, triangles, tree, (low, high), 0.0, stack, met)
+        ]:
+            apart &= part[index] == number
+    return apart
+
+
 @kernel
 def _hosts(mesh: _Parts, members: Ints, starts: Ints, volumes: Floats, suspects: Ints) -> Ints:
     """`suspects` come largest first, so that a part's host is judged before it is."""
@@ -104,6 +122,7 @@ def _hosts(mesh: _Parts, members: Ints, starts: Ints, volumes: Floats, suspects:
     stack, met = np.empty(MAX_STACK, np.uint32), np.empty(len(mesh[1]), np.uint32)
     for suspect in suspects:
         own, outer = members[starts[suspect] : starts[suspect + 1]], -1
+        own = own[:1] if _is_apart(mesh, suspect, own, stack, met) else own
         stride, sample = len(own) // _NESTING_SAMPLES + 1, sample + 1
         survived[-1] = sample
         for at in range(-6 if stride > 1 else 0, (len(own) + stride - 1) // stride):

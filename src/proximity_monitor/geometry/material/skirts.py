@@ -43,7 +43,7 @@ _DEPTH_PER_SIZE = 4.0
 _FLARE, _SMOOTHING, _INSET = 0.5, 0.25, 0.25
 """As shares of the scan's size: the flare's length; the radius over which its normals are averaged;
 and how far within the outline a rim may lie and still flare, which must not hang over the scan."""
-_SAMPLES = 1024
+_SAMPLES = 256
 """Triangles that stand for the scan in those averages."""
 _TURNED, _STEEP = 1e-6, 0.7
 """Cosines with the mean normal. A backing reaches on from a curl while the scan is steep."""
