@@ -197,11 +197,11 @@ def _keep_free_cells(
     Returns the face's fate, and the counts of those triangles and of the cells that were probed.
     """
     corners, sizes, applied = cells
-    sizes[0] = applied[0] = top = made = probed = int64(0)
+    sizes[0] = applied[0] = made = probed = int64(0)
     for shares in ((0.0, 0.0), (1.0, 0.0), (0.0, 1.0)):
         _append(corners, sizes, int64(0), shares)
-    whole = True
-    while (top := _next_cell(cells, top, sections)) >= 0:
+    whole, top = True, _next_cell(cells, int64(0), sections)
+    while top >= 0:
         if top == _MOST_WAITING or max(made + sizes[top], probed) > len(out):
             return UNRESOLVED, 0, probed
         free = _is_free(shape, face, lift, corners[top, : sizes[top]], stack)
@@ -210,7 +210,7 @@ def _keep_free_cells(
             out[made, 3], out[made, 4] = _corner(corners, top, corner - 1)
             out[made, 5], out[made, 6] = _corner(corners, top, corner)
             made += 1
-        whole, top, probed = whole and free, top - 1, probed + 1
+        whole, top, probed = whole and free, _next_cell(cells, top - 1, sections), probed + 1
     return (EXPOSED, 0, probed) if whole else (SPLIT if made else BURIED, made, probed)
 
 
@@ -231,7 +231,8 @@ def trim(shape: Shape, chosen: Ints, touched: Flags, fates: Ints, budget: int) -
             continue
         face, fates[index] = face_of(t, INSET * abs(lift)), BURIED
         for is_back in (False, True):  # Tissue may have turned inside out.
-            middle = step(centroid(t), face.normal, lift := -lift if is_back else lift)
+            lift = -lift if is_back else lift
+            middle = step(centroid(t), face.normal, lift)
             if fates[index] != BURIED or (is_back and is_inside(shape, middle, stack)):
                 break
             count = list_sections(shape, face, lift, stack, sections) if touched[index] else 0
