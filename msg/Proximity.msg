@@ -5,7 +5,7 @@
 uint8 UNKNOWN=0
 # Exact up to rounding, or a depth known to 1e-5 m.
 uint8 EXACT=1
-# Read from a distance field, within the stated error.
+# Within the stated error: read from a distance field, or a depth that errs deeper.
 uint8 APPROXIMATE=2
 # Farther apart than was asked for: a lower bound, with no points.
 uint8 BEYOND=3

@@ -27,7 +27,7 @@ from proximity_monitor.config.reader import load_config, parse_settings
 from proximity_monitor.config.thresholds import is_threshold
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 WALKTHROUGH = ROOT / "docs/walkthrough.md"
 
 AROUND = {
@@ -181,7 +181,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
     for token in inline(page):
         link = token.attrs.get("href") or token.attrs.get("src")
         if link and not link.startswith("http"):

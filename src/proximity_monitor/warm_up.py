@@ -9,6 +9,7 @@ from proximity_monitor.ccd.sweep import poses_between
 from proximity_monitor.field.distance_field import DistanceField
 from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.penalty import PenaltyLaw
 from proximity_monitor.results import CULLINGS, Kind
 from proximity_monitor.scene import Scene
@@ -53,7 +54,8 @@ def _warm_up_materials(tool: Mesh) -> None:
         np.vstack([tool.vertices, tool.vertices + 0.1]),
         np.vstack([tool.triangles, tool.triangles + 4]),
     )
-    Geometry(Mesh(*twice), rigid=True).outer()
+    Geometry(analyse_ahead(Mesh(*twice), rigid=False), rigid=False).outer()
+    analyse_ahead(Mesh(*twice), rigid=True)
 
 
 @cache

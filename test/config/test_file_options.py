@@ -54,7 +54,7 @@ def test_the_access_policy_allows_every_input(tmp_path):
         "robots": {"r": {"description_topic": "d", "joint_topics": "j"}},
         "tools": {"t": {"topic": "t"}, "o": {"object_topic": "o"}},
         "anatomy": {
-            "c": {"file": "a.off", "units": "m", "cloud_topic": "c"},
+            "c": {"file": "a.off", "units": "m", "cloud_topic": "c", "kind": "sheet"},
             "s": {"shape_topic": "s"},
         },
     }

@@ -140,14 +140,13 @@ def test_the_cache_goes_by_content_and_survives_damage(tmp_path, monkeypatch):
         assert stored.read_bytes() != damaged
 
 
-def test_beside_a_hole_samples_are_to_the_real_triangles(device):
+def test_beside_a_hole_samples_are_to_its_cap(device):
     holed = pm.Mesh(cube(10).vertices, cube(10).triangles[1:], "solid")
     field, points = (
         pm.DistanceField(holed, 0.25 * MM, device),
         around(cube(10), np.random.default_rng(0), MM),
     )
-    whole = brute_force.signed_points(cube(10), points)
-    truth = np.where(whole < 0, whole, np.abs(brute_force.signed_points(holed, points)))
+    truth = brute_force.signed_points(cube(10), points)
     assert field.sample(points) == pytest.approx(truth, abs=field.error)
 
 

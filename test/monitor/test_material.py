@@ -209,7 +209,7 @@ from support.messy import GENERATORS, breathing, charted_ball
 from support.shapes import box
 import proximity_monitor as pm
 from proximity_monitor import warm_up
-from proximity_monitor.monitor.mesh_analysis import analyse_ahead
+from proximity_monitor.mesh_analysis import analyse_ahead
 
 def loaded():
     modules = [m for name, m in sys.modules.items() if name.startswith("proximity_monitor")]

@@ -19,9 +19,13 @@ def impacts(report, body="arm/hand", confirmed=(True, False)):
     return [(each.stamp - START) / 1e9 for each in found if each.confirmed in confirmed]
 
 
+def membrane_bench(folder, organ=None, **more):
+    return Workbench(folder, organ={"kind": "sheet", **(organ or {})}, **more)
+
+
 @pytest.fixture
 def bench(tmp_path):
-    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench = membrane_bench(tmp_path, organ={"timeout": 0})
     bench.mesh(0, *WALL)
     assert bench.run(0).sweep.impacts == []
     return bench
@@ -46,7 +50,7 @@ def test_every_joint_sample_between_two_cycles_counts(bench):
 def test_links_follow_the_joints_and_not_a_screw(tmp_path):
     """Sliding while turning is a cycloid. The hand's middle is at the pin halfway through."""
     for aside, expected in ((0, 1), (0.012, 0)):
-        bench = Workbench(tmp_path, organ={"timeout": 0})
+        bench = membrane_bench(tmp_path, organ={"timeout": 0})
         bench.mesh(0, *cube(0.001, (0.1 + 0.05 * math.cos(1), 0.05 * math.sin(1) + aside, 0)))
         bench.run(0)
         found = impacts(bench.run(0.01, slide=0.2, turn=2.0))
@@ -55,14 +59,14 @@ def test_links_follow_the_joints_and_not_a_screw(tmp_path):
 
 
 def test_a_driver_that_wraps_its_angle_makes_no_full_turn(tmp_path):
-    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench = membrane_bench(tmp_path, organ={"timeout": 0})
     bench.mesh(0, *cube(0.004, (0.05, 0, 0)))
     bench.run(0, turn=3.1)
     assert impacts(bench.run(0.01, turn=-3.1)) == impacts(bench.run(0.02, turn=-3.0)) == []
 
 
 def test_tissue_is_interpolated_between_its_own_stamps(tmp_path):
-    bench = Workbench(tmp_path)
+    bench = membrane_bench(tmp_path)
     bench.mesh(0, *WALL)
     for step in range(10):
         assert impacts(bench.run(step / 100)) == []
@@ -74,7 +78,7 @@ def test_tissue_is_interpolated_between_its_own_stamps(tmp_path):
 
 @pytest.mark.parametrize(("retreat", "confirmed"), [(0, [0.005]), (5.0, [])])
 def test_a_warning_comes_at_once_and_is_confirmed_if_true(tmp_path, retreat, confirmed):
-    bench = Workbench(tmp_path)
+    bench = membrane_bench(tmp_path)
     bench.mesh(0, *WALL)
     bench.run(0)
     assert impacts(bench.run(0.01, slide=0.29), confirmed=[False]) == approx([0.005], abs=1e-8)
@@ -83,7 +87,7 @@ def test_a_warning_comes_at_once_and_is_confirmed_if_true(tmp_path, retreat, con
 
 
 def test_vertices_between_two_cycles_count(tmp_path):
-    bench = Workbench(tmp_path)
+    bench = membrane_bench(tmp_path)
     bench.mesh(0)
     bench.run(0)
     bench.vertices(0.02, shifted(-2 * HAND_GAP))
@@ -124,7 +128,7 @@ def test_a_looped_bag_has_no_false_crossing(bench):
 
 
 def test_a_new_registration_restarts_the_sweep(tmp_path):
-    bench = Workbench(tmp_path, organ={"timeout": 0, "frame_timeout": 0})
+    bench = membrane_bench(tmp_path, organ={"timeout": 0, "frame_timeout": 0})
     bench.frame(0, "patient", (0, 0, 0))
     bench.mesh(0, *WALL, frame="patient")
     for step in range(10):
@@ -136,7 +140,7 @@ def test_a_new_registration_restarts_the_sweep(tmp_path):
 
 def test_a_tracked_tool_and_an_attached_one(tmp_path):
     tools = {"probe": {"topic": "probe"}, "needle": {"topic": "needle", "attached_to": "arm/hand"}}
-    bench = Workbench(tmp_path, organ={"timeout": 0}, tools=tools)
+    bench = membrane_bench(tmp_path, organ={"timeout": 0}, tools=tools)
     bench.mesh(0, *WALL)
     bench.mesh(0, *cube(0.002), name="probe", frame="probe")
     bench.mesh(0, *cube(0.002, (0.099, 0, 0)), name="needle", frame="hand")
@@ -158,7 +162,7 @@ def test_free_space_needs_no_geometry_and_keeps_no_history(bench):
 @pytest.mark.parametrize("culling", ["auto", "chromatic"])
 def test_a_structure_that_meets_itself(tmp_path, culling):
     layers = joined(sheet(40, (300, 0, 0), cells=3), sheet(10, (301, 2, 4), cells=2))
-    bench = Workbench(tmp_path, organ={"self_collision": True}, self_culling=culling)
+    bench = membrane_bench(tmp_path, organ={"self_collision": True}, self_culling=culling)
     bench.mesh(0, layers.vertices, layers.triangles)
     bench.run(0)
     end = layers.vertices.copy()
@@ -172,7 +176,7 @@ def test_a_structure_that_meets_itself(tmp_path, culling):
 
 @pytest.mark.parametrize(("horizon", "expected"), [(2.0, 1.2), (1.0, math.inf)])
 def test_time_to_contact_within_the_horizon(tmp_path, horizon, expected):
-    bench = Workbench(tmp_path, horizon=horizon)
+    bench = membrane_bench(tmp_path, horizon=horizon)
     bench.mesh(0, shifted(0.0002))
     bench.run(0, slide=0)
     bench.vertices(0.01, ORGAN)
@@ -225,7 +229,7 @@ def test_no_trajectory_is_clear_while_a_source_is_unknown(bench):
 
 
 def test_a_buried_link_is_in_contact_from_the_start_of_each_sweep(tmp_path):
-    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench = membrane_bench(tmp_path, organ={"timeout": 0})
     bench.mesh(0)
     bench.run(0, slide=0.16)
     report = bench.run(0.01, slide=0.161)
@@ -279,7 +283,7 @@ def send(bench, now, stamp, **joints):
 
 @pytest.mark.parametrize("timeout", [0, 0.1])
 def test_joints_whose_stamps_lag_the_clock(tmp_path, timeout):
-    bench, found = Workbench(tmp_path, arm={"timeout": timeout}, organ={"timeout": 0}), []
+    bench, found = membrane_bench(tmp_path, arm={"timeout": timeout}, organ={"timeout": 0}), []
     bench.mesh(0, *WALL)
     for step in range(4):
         send(bench, 0.03 + step / 100, step / 100, slide=0.29 * (step > 0), turn=0, jaw=0)
@@ -304,7 +308,7 @@ def test_a_joint_message_that_comes_late(bench):
 
 def test_a_tool_on_an_arm_that_frames_place(tmp_path):
     tools = {"needle": {"topic": "needle", "attached_to": "arm/hand"}}
-    bench = Workbench(tmp_path, arm={"joint_topics": []}, organ={"timeout": 0}, tools=tools)
+    bench = membrane_bench(tmp_path, arm={"joint_topics": []}, organ={"timeout": 0}, tools=tools)
     bench.mesh(0, *WALL)
     bench.mesh(0, *cube(0.002, (0.099, 0, 0)), name="needle", frame="hand")
     for step in range(11):
@@ -315,7 +319,7 @@ def test_a_tool_on_an_arm_that_frames_place(tmp_path):
 
 
 def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
-    bench = Workbench(tmp_path, organ={"timeout": 0})
+    bench = membrane_bench(tmp_path, organ={"timeout": 0})
     bench.mesh(0, *WALL, frame="patient")
     for step in range(3):
         bench.frame(step / 100, "marker", (0, step / 1000, 0))
@@ -332,7 +336,7 @@ def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
 def test_a_real_arm_that_jumps_into_a_liver_has_its_impacts_after_bounded_work(tmp_path):
     case = load_liver_case()
     arm = {"urdf": str(case.urdf), "package_paths": [str(p) for p in case.package_paths]}
-    bench = Workbench(tmp_path, arm=arm, organ={"timeout": 0}, static_transforms={})
+    bench = membrane_bench(tmp_path, arm=arm, organ={"timeout": 0}, static_transforms={})
     bench.mesh(0, case.rest["liver"].vertices, case.rest["liver"].triangles)
     bench.run(0, **case.joints(0))
     report = bench.run(0.01, **case.joints(3.0))

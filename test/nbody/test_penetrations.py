@@ -164,6 +164,5 @@ def test_one_vertex_under_the_rim_of_a_scan_is_a_region(crossing):
         assert len(others) == crossing and deepest.status is pm.Status.EXACT
         listed = dict(zip(pair, (deepest.triangles_a, deepest.triangles_b), strict=True))
         tip = np.flatnonzero((tool.triangles == tool.vertices[:, 0].argmax()).any(axis=1))
-        # The scan is not crossed there, and has nothing inside the tool.
-        assert list(listed["tool"]) == list(tip) and not len(listed["scan"])
+        assert list(listed["tool"]) == list(tip) and len(listed["scan"]) == 1
         assert 30 * MM <= np.linalg.norm(deepest.separation) < 32 * MM

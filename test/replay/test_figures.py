@@ -110,7 +110,8 @@ def through_a_sheet(tmp_path, samples):
         bag.mesh("organ", at(0), "world", 1, *SHEET)
         for number, (t, gap) in enumerate(samples):
             put_hand(bag, t, gap, recorded=number / 100)
-    return replay(tmp_path / "bag", configure(tmp_path, organ={"topic": "organ", "timeout": 0}))
+    organ = {"topic": "organ", "timeout": 0, "kind": "sheet"}
+    return replay(tmp_path / "bag", configure(tmp_path, organ=organ))
 
 
 def test_a_jump_through_a_sheet_between_two_samples_is_a_contact(tmp_path):

@@ -63,7 +63,8 @@ def check_in_bounds(source):
         assert each.vertices.shape == stream.mesh.vertices.shape
         assert cells is None or cells.max() < len(each.vertices)
         assert np.isfinite(each.vertices).all()
-    assert stream.mesh._material.triangles.max() < len(stream.mesh.vertices)
+    material = stream.mesh._material
+    assert material.triangles.max() < len(material.extended(stream.mesh.vertices.copy()))
     for body in source.bodies:
         assert body.mesh.triangles.max() < len(body.vertices)
 

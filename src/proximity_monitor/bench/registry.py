@@ -31,6 +31,9 @@ WORKLOADS = {
     "rigid": Workload("pair.rigid", "two rigid meshes, at unrelated poses"),
     "crowd": Workload("nbody.crowd", "the nearest neighbour of each of 200 deforming bodies"),
     "breaking": Workload("nbody.breaking", "the crowd, with new connectivity in every frame"),
+    "material": Workload(
+        "material.material", "meshes with voids, in parts or scanned, beside clean ones"
+    ),
     "folds": Workload("within_one.folds", "the nearest neighbour of each triangle of one body"),
     "cloth": Workload("cloth.cloth", "a mesh's first impact on itself, and all of them"),
     "field": Workload("field_build.field_build", "building a signed distance field"),

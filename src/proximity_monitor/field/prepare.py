@@ -23,6 +23,7 @@ from proximity_monitor.field.thinning import thin_rows
 from proximity_monitor.field.zones import find_zones
 from proximity_monitor.geometry.checks import as_numbers, as_points, as_rows
 from proximity_monitor.geometry.poses import placed
+from proximity_monitor.geometry.shape import BURIAL, UNCHECKED
 from proximity_monitor.geometry.vectors import ZERO
 from proximity_monitor.results import Floats, Indices
 from proximity_monitor.volume.loads import Numbers
@@ -125,7 +126,7 @@ def prepare_springs(
     depth = float(pierced[:, at.DEPTH].max(initial=deepest))
     trail = Trail(anchored(shape, entries), centres, depth) if depth > skin.spacing / 2 else None
     if tissue.depth is not None:
-        _ask_depths(tissue.depth, own)
+        _ask_depths(tissue.depth, shape.state[BURIAL] != UNCHECKED, own)
     rows = np.concatenate([own, pierced, cut])
     move_to_owners(rows, shape)
     if tissue.velocities is not None or tissue.twist is not None:
@@ -150,8 +151,11 @@ def thinned(springs: Springs, samples: Floats, limit: int) -> Springs:
     )
 
 
-def _ask_depths(depth: Depth, rows: Floats) -> None:
-    """Where the answer is no depth or no direction, the surface's stands."""
+def _ask_depths(depth: Depth, has_buried_faces: bool, rows: Floats) -> None:
+    """Where the answer is no depth or no direction, the surface's stands.
+
+    So it does where the answer is the shallower, and may be to a buried face, such as a cut's lip.
+    """
     if not callable(depth):
         raise ProximityError(f"depth must be a function of points, not {type(depth).__name__}")
     inside = np.flatnonzero(rows[:, at.DEPTH] > 0)
@@ -168,6 +172,8 @@ def _ask_depths(depth: Depth, rows: Floats) -> None:
         )
     lengths = np.linalg.norm(ways, axis=1)
     known = np.isfinite(depths) & np.isfinite(lengths) & (depths > 0) & (lengths > 0)
+    if has_buried_faces:
+        known &= depths >= rows[inside, at.DEPTH]
     rows[inside[known], at.DEPTH] = depths[known]
     rows[inside[known], at.WAY : at.WAY + 3] = ways[known] / lengths[known, None]
 

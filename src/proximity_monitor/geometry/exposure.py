@@ -113,7 +113,7 @@ def section_of(face: Face, other: Triangle, lift: float) -> tuple[bool, Section]
 def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floats) -> int:
     """Write the face's sections to the rows of `out`, and count them. It stops at one too many.
 
-    Each is followed by the size of its triangle's weight, which names its part.
+    Each is followed by its triangle. They are in the order of those, whatever the tree is like.
     """
     tree, box, count = shape.tree, box_around(face.corners), 0
     stack[0], waiting = 0, 1
@@ -133,8 +133,13 @@ def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floa
             if cuts and shape.weights[index]:
                 if count == len(out):
                     return count + 1
-                out[count, 0], out[count, 1], out[count, 2], out[count, 3] = ends
-                out[count, 4] = abs(shape.weights[index])
+                at = count
+                while at and out[at - 1, 4] > index:
+                    for column in range(5):
+                        out[at, column] = out[at - 1, column]
+                    at -= 1
+                out[at, 0], out[at, 1], out[at, 2], out[at, 3] = ends
+                out[at, 4] = index
                 count += 1
     return count
 

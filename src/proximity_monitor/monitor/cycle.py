@@ -10,9 +10,9 @@ import numpy as np
 from proximity_monitor.config.settings import Settings
 from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.monitor.accounts import Found, account
 from proximity_monitor.monitor.inputs import Inputs
-from proximity_monitor.monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.monitor.pairing import PairList, anatomy_pairs
 from proximity_monitor.monitor.reports import Report, SelfReport, SourceState
 from proximity_monitor.monitor.source import IDENTITY, Body, Source
@@ -117,6 +117,8 @@ class Cycle(ABC):
             self._drop(body)
         try:
             for body in source.bodies:
+                if body.rigid:  # Or the first contact would wait for its buried faces to go.
+                    analyse_ahead(body.mesh, rigid=True)
                 self.scene.add(body.name, body.mesh, rigid=body.rigid)
                 self._placed[body] = body.mesh, body.mesh.vertices, IDENTITY
                 self._added(body)

@@ -11,7 +11,7 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import as_points, as_triangles
 from proximity_monitor.geometry.material.analysis import stays_solid
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.monitor.mesh_analysis import analyse_ahead
+from proximity_monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.monitor.source import writable
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.results import Floats, Indices, Kind
@@ -23,8 +23,9 @@ FARTHEST = 1e6
 _MOST_RECENT = 32
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
-_QUICK_MESH = 5000
-"""Triangles or tetrahedra. A mesh of more takes longer to analyse than a cycle can wait."""
+_QUICK_STRUCTURE, _QUICK_TOOL = 5000, 500
+"""Triangles or tetrahedra. A mesh of more takes longer to analyse than a cycle can wait. A tool's
+buried faces are all found at once."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -149,7 +150,7 @@ class MeshStream:
             self.arrivals[-1] = replace(last[0], sample=sample, revision=revision)
         elif (
             self._analyser
-            and (len(faces) or len(cells)) > _QUICK_MESH
+            and (len(faces) or len(cells)) > (_QUICK_TOOL if self._rigid else _QUICK_STRUCTURE)
             and not self._is_like(points, faces)
         ):
             job = self._analyser.submit(lambda: analyse_ahead(build(), self._rigid))

@@ -27,8 +27,8 @@ _FRAMES = 4
 """At least this many are checked, if there are as many, and fewer than twice that."""
 _APART, _DEEP = 1e-7, 2e-5
 """Metres by which a distance, and a depth, may differ."""
-_ASIDE = 5e-6
-"""Metres from a face at which to ask whether it has free space beside it."""
+_NARROW, _WIDE = 1e-6, 5e-6
+"""Metres of free space beside a face: a way out needs the first, and is sure with the second."""
 _MOST_PROBES = 32
 
 
@@ -102,28 +102,29 @@ class _Solid:
             return depth
         misses = point_distances(way_out, self._exits)
         meeting = self._exits[misses <= misses.min() + _DEEP]
-        if not any(map(self._is_exposed, _around(way_out, meeting), np.repeat(meeting, 2, axis=0))):
+        probes = zip(_around(way_out, meeting), np.repeat(meeting, 2, axis=0), strict=True)
+        if not any(self._is_exposed(*probe, _NARROW) for probe in probes):
             return depth
         nearer = self._exits[point_distances(deepest, self._exits) < depth - _DEEP]
         nearer = nearer[:: len(nearer) // _MOST_PROBES + 1]
         shortcuts = [
             depth - float(np.linalg.norm(point - deepest))
             for point, triangle in zip(spread_over(nearer, deepest), nearer, strict=True)
-            if self._is_exposed(point, triangle)
+            if self._is_exposed(point, triangle, _WIDE)
         ]
         length = float(np.linalg.norm(way_out - deepest))
         return max(float(misses.min()), abs(length - depth), *shortcuts)
 
-    def _is_exposed(self, point: Floats, triangle: Floats) -> bool:
+    def _is_exposed(self, point: Floats, triangle: Floats, gap: float) -> bool:
         normal = np.cross(triangle[1] - triangle[0], triangle[2] - triangle[0])
-        aside = _ASIDE * normal / (np.linalg.norm(normal) or 1.0)
+        aside = gap * normal / (np.linalg.norm(normal) or 1.0)
         return not (self.holds(point + aside) and self.holds(point - aside))
 
 
 def _around(point: Floats, triangles: Floats) -> Floats:
     """For each triangle, two places beside a point that may be on its edge or at a crease."""
     inward = triangles.mean(axis=1) - point
-    inward *= 4 * _ASIDE / np.linalg.norm(inward, axis=1, keepdims=True).clip(4 * _ASIDE)
+    inward *= 4 * _WIDE / np.linalg.norm(inward, axis=1, keepdims=True).clip(4 * _WIDE)
     return np.stack([point + inward, point - inward], axis=1).reshape(-1, 3)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.liver_case import public_data
 from support.messy import CUTS, GENERATORS, breathing, cut_up, half_shell
-from support.shapes import MM, ball, box, joined, lump, moved, random_pose
+from support.shapes import MM, ball, box, joined, lump, moved, pose, random_pose
 
 import proximity_monitor as pm
 from proximity_monitor.ccd.sweep import poses_between
@@ -149,7 +149,7 @@ def test_a_sweep_reports_every_overlap_that_dense_sampling_finds(name, seed, def
     shapes, overlaps = (shape_at(0), shape_at(0.5)), 0
     for _ in range(3 if deforms else 8):
         start, end = pose_through(organ, rng, 40)
-        end[:3, :3] = random_pose(rng, 0)[:3, :3]
+        end = end @ pose(turn=rng.normal(0, 0.1, 3))
         distance(scene, pose=start, vertices=shapes[0] if deforms else None)
         before = scene.snapshot()
         distance(scene, pose=end, vertices=shapes[1] if deforms else None)

@@ -9,6 +9,7 @@ from support.messy import (
     halves,
     middles,
     open_tube,
+    sector,
     welded,
     without,
 )
@@ -19,6 +20,7 @@ from support.shapes import (
     cube,
     inverted,
     joined,
+    lump,
     moved,
     pose,
     random_pose,
@@ -126,7 +128,7 @@ def test_behind_a_curl_is_tissue_and_within_it_is_free(degrees, rigid):
         assert gap(scene, behind(angle, 2)) == pytest.approx(-2, abs=0.1)
         if degrees <= 180:
             assert gap(scene, behind(angle, -2)) == pytest.approx(2, abs=0.1)
-    assert gap(scene, (-5, 0, 0.3)) == pytest.approx(0.3)
+    assert gap(scene, (5, 0, 2)) == pytest.approx(10 - np.hypot(5, 8), abs=0.1)
 
 
 def test_a_scan_that_curls_as_it_streams_gains_its_backing_and_loses_it_again():
@@ -199,6 +201,15 @@ def test_a_seam_that_was_turned_and_stored_as_float32_is_no_way_out(seam, seed):
 
 def test_a_tool_s_own_buried_faces_have_no_depth():
     assert gap(scene_of(halves(), cube(200))) == pytest.approx(-50, abs=DEPTH)
+
+
+@pytest.mark.parametrize("shares_vertices", [False, True])
+def test_a_segment_that_shares_part_of_its_organ_s_surface(shares_vertices):
+    whole = lump(np.random.default_rng(0), 20)
+    both = joined(whole, sector(whole, middles(whole)[:, 2] > 5))
+    scenes = [scene_of(cube(0), m) for m in (whole, welded(both) if shares_vertices else both)]
+    for point in np.random.default_rng(1).uniform(-22, 22, (200, 3)):
+        assert gap(scenes[1], point) == pytest.approx(gap(scenes[0], point), abs=DEPTH)
 
 
 def test_a_ring_that_is_cut_across_keeps_its_bore():

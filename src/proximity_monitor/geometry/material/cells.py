@@ -42,8 +42,8 @@ from proximity_monitor.geometry.vectors import (
 )
 from proximity_monitor.results import Flags, Floats, Indices
 
-BURIED, EXPOSED, SPLIT, UNRESOLVED = range(4)
-"""What became of a triangle."""
+BURIED, SPLIT, UNRESOLVED, EXPOSED = range(4)
+"""What became of a triangle. Of the fates of its two sides, the later one here counts."""
 
 _MOST_SECTIONS, _MOST_WAITING, _MOST_CORNERS = 8192, 512, 24
 """For one triangle: its sections, the cells that wait to be split, and the corners of a cell."""
@@ -125,7 +125,8 @@ def _is_free(shape: Shape, face: Face, lift: float, cell: Floats, stack: Stack) 
         area += norm(area_normal((first, last, point)))
         longest = sub(point, last) if norm(sub(point, last)) > norm(longest) else longest
     probe = step(step(first, middle, 1.0), face.normal, lift)
-    if is_inside(shape, probe, stack):
+    # Where several faces nearly coincide, one probe may fall between two others that touch.
+    if is_inside(shape, probe, stack) or is_inside(shape, step(probe, face.normal, lift), stack):
         return False
     if area > _SLIVER * abs(lift) * norm(longest):
         return True
@@ -162,7 +163,7 @@ def _in_uncut_part(shape: Shape, point: Vec, sections: Floats, stack: Stack, met
             triangle_at(shape.vertices, shape.welded, index), point, axes
         )
         for section in range(len(sections) if turn else 0):
-            turn = 0 if sections[section, 4] == abs(turn) else turn
+            turn = 0 if abs(shape.weights[int64(sections[section, 4])]) == abs(turn) else turn
         total += turn
     return total != 0
 
@@ -223,27 +224,30 @@ def trim(shape: Shape, chosen: Ints, touched: Flags, fates: Ints, budget: int) -
     stack, met = np.empty(MAX_STACK, np.uint32), np.empty(len(shape.triangles), np.uint32)
     sections, rows = np.empty((_MOST_SECTIONS, 5)), _MOST_WAITING + 2
     cells = np.empty((rows, 2 * _MOST_CORNERS, 2)), np.full(rows, -1), np.full(rows, -1)
-    pieces, made = np.empty((max(budget, 0) + 3, 7)), 0
+    pieces, made = np.empty((max(budget, 0), 7)), 0
     for index in chosen:
         t, lift = triangle_at(shape.vertices, shape.triangles, index), front_lift(shape, index)
         if is_degenerate(t):
             fates[index] = _fate_of_degenerate(shape, t, lift, stack)
             continue
-        face, fates[index] = face_of(t, INSET * abs(lift)), BURIED
-        for is_back in (False, True):  # Tissue may have turned inside out.
-            lift = -lift if is_back else lift
-            middle = step(centroid(t), face.normal, lift)
-            if fates[index] != BURIED or (is_back and is_inside(shape, middle, stack)):
-                break
-            count = list_sections(shape, face, lift, stack, sections) if touched[index] else 0
+        face, begin, fate = face_of(t, INSET * abs(lift)), made, int64(BURIED)
+        # A cap can cross its own part, and tissue can turn inside out, so either side may be free.
+        for side in (lift, -lift):
+            count = list_sections(shape, face, side, stack, sections) if touched[index] else 0
+            middle = step(centroid(t), face.normal, side)
             if count > _MOST_SECTIONS:
-                fates[index] = UNRESOLVED
-            elif not (count and _in_uncut_part(shape, middle, sections[:count], stack, met)):
-                out = pieces[made : made + max(budget, 0) + 3] if count else np.empty((3, 7))
-                fates[index], new, probed = _keep_free_cells(
-                    shape, face, lift, sections[:count], cells, stack, out
+                fate = UNRESOLVED
+            elif not count:
+                fate = fate if is_inside(shape, middle, stack) else EXPOSED
+            elif not _in_uncut_part(shape, middle, sections[:count], stack, met):
+                out = pieces[made : made + max(budget, 0)]
+                found, new, probed = _keep_free_cells(
+                    shape, face, side, sections[:count], cells, stack, out
                 )
-                for piece in range(new):
-                    out[piece, 0] = index
-                made, budget = made + new, budget - max(new, probed)
+                fate, made, budget = max(fate, found), made + new, budget - max(new, probed)
+            if fate == EXPOSED:
+                break
+        fates[index], made = fate, made if fate == SPLIT else begin
+        for piece in range(begin, made):
+            pieces[piece, 0] = index
     return pieces[:made]

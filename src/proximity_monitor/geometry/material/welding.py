@@ -150,31 +150,42 @@ def _reach(vertices: Floats, edges: Ints, wanted: float) -> float:
 def _joined(
     triangles: Indices, areas: Floats, same: Indices, hairline: float, across: Indices
 ) -> Weld:
-    patches = _without_walls(across[triangles], areas)
+    patches = _patches_of_parts(across[triangles], areas)
     return Weld(same, hairline, across, patches, _group_parts(patches, len(same)))
 
 
-def _without_walls(triangles: Indices, areas: Floats) -> Patches:
-    """The patches, less each wall that two touching parts both have, triangle for triangle.
+def _patches_of_parts(triangles: Indices, areas: Floats) -> Patches:
+    """The patches, minding those that two parts both have, triangle for triangle.
 
-    With one copy left, the parts on either side would get caps that need not follow the wall.
+    A repeated triangle otherwise counts once. Each part would then get a cap in place of the
+    patch, which need not follow it. So a wall between parts that touch, which they wind opposite
+    ways, is dropped. A patch that a part shares with one inside it counts for both.
     """
     patches = find_patches(triangles, areas)
     triangle, _, _, mate = patches.open_edges.T
     if (mate == LONE).all():
         return patches
-    copies = np.bincount(first_equal(np.sort(triangles, axis=1).astype(np.uint64)))
-    kept = np.flatnonzero(patches.patch >= 0)
-    walls = np.setdiff1d(
-        patches.patch[triangle],
-        patches.patch[np.concatenate([triangle[mate == LONE], kept[copies[kept] == 1]])],
-    )
-    if len(walls) in (0, patches.patch.max() + 1):
+    original = first_equal(np.sort(triangles, axis=1).astype(np.uint64))
+    winding = np.where((triangles < np.roll(triangles, -1, axis=1)).sum(axis=1) == 2, 1, -1)
+    copies, net = np.bincount(original)[original], np.bincount(original, winding)[original]
+    patch = patches.patch[original]
+
+    def everywhere(holds: Flags) -> Flags:
+        """The triangles of each patch that ends only on others, and of which all are such."""
+        others = patch[np.append(triangle[mate == LONE], np.flatnonzero(~holds))]
+        return np.isin(patch, np.setdiff1d(patch[triangle], others))
+
+    walls, shared = everywhere(net == 0), everywhere((copies == 2) & (net != 0))
+    if walls.any() and not walls[patch >= 0].all():
+        kept = np.where(walls[:, None], triangles[:, :1], triangles)
+        rest = _patches_of_parts(kept, areas)
+        if np.count_nonzero(rest.open_edges[:, 3] == LONE) <= np.count_nonzero(mate == LONE):
+            return rest
+    if shared[patch >= 0].all():
         return patches
-    dropped = np.isin(patches.patch, walls) | (patches.patch < 0)
-    rest = find_patches(np.where(dropped[:, None], triangles[:, :1], triangles), areas)
-    opens = np.count_nonzero(rest.open_edges[:, 3] == LONE) > np.count_nonzero(mate == LONE)
-    return patches if opens else rest
+    edges = np.concatenate([patches.open_edges, patches.open_edges[shared[triangle]]])
+    sign = np.where(shared, patches.sign[original], patches.sign)
+    return Patches(np.where(shared, patch, patches.patch), sign, edges)
 
 
 def _group_parts(patches: Patches, vertex_count: int) -> Ints:
