@@ -8,7 +8,7 @@ from proximity_monitor.distance.hashing import Faces
 from proximity_monitor.distance.layers import is_settled, search_slab
 from proximity_monitor.distance.search import HULLS_OVERLAPPED, Witness, past_limit
 from proximity_monitor.geometry.patches import Ints
-from proximity_monitor.geometry.shape import UNFITTED, Shape
+from proximity_monitor.geometry.shape import STATE_SIZE, UNFITTED, Shape
 from proximity_monitor.geometry.tree import MAX_LEAF, aligned_tree
 from proximity_monitor.geometry.vectors import Transform, row, store
 from proximity_monitor.results import Indices
@@ -41,7 +41,7 @@ def by_hashing(
 @kernel
 def part_of(whole: Shape, chosen: Indices, planted: bool) -> Shape:
     """Some of the triangles, on the same vertices, good for surface searches only."""
-    triangles, state = np.empty((len(chosen), 3), np.uint32), whole.state.copy()
+    triangles, state = np.empty((len(chosen), 3), np.uint32), whole.state[:STATE_SIZE].copy()
     used, seen = np.empty(3 * len(chosen), np.uint32), np.zeros(len(whole.vertices), np.bool_)
     count = 0
     for place in range(len(chosen)):
@@ -63,7 +63,6 @@ def part_of(whole: Shape, chosen: Indices, planted: bool) -> Shape:
         triangles,
         whole.weights,
         whole.sides,
-        whole.exposed_in,
         used[:count],
         whole.seeds,
         whole.rule,

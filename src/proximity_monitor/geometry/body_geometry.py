@@ -109,7 +109,7 @@ class Geometry:
 
     def _adopt(self, material: Material, own_vertices: Floats) -> None:
         self._material, vertices = material, material.extended(own_vertices)
-        state = np.zeros(STATE_SIZE)
+        state = np.zeros(STATE_SIZE + len(material.triangles))
         state[FRAME], state[WALLED] = 1.0, material.skirt is not None
         state[CRACK] = material.closure.hairline if material.closure else 0.0
         measure(vertices, material.used, state)
@@ -120,7 +120,6 @@ class Geometry:
             material.welded,
             material.weights,
             material.sides,
-            np.zeros(len(material.triangles), np.uint32),
             material.used,
             material.seeds,
             material.rule,

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint32, uint64
+from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
 from proximity_monitor.geometry.boxes import box_around
 from proximity_monitor.geometry.points import Stack, is_inside, touching_gap
 from proximity_monitor.geometry.shape import (
     FRAME,
     NO_INSIDE,
+    STATE_SIZE,
     Shape,
     fit_boxes,
 )
@@ -161,7 +162,7 @@ def _prove_exposed(shape: Shape, index: int, stack: Stack) -> bool:
             list_sections(shape, face, lift, stack, shape.vertices[:0])
             or is_inside(shape, step(point_on(t, 1 / 3, 1 / 3), face.normal, lift), stack)
         ):
-            shape.exposed_in[index] = uint32(shape.state[FRAME])
+            shape.state[STATE_SIZE + index] = shape.state[FRAME]
             return True
         lift = -lift
     return False
@@ -172,7 +173,7 @@ def is_exposed(shape: Shape, index: int, stack: Stack) -> bool:
     """Whether all of a triangle is exposed. The proof is kept until the vertices move."""
     return bool(
         shape.rule == NO_INSIDE
-        or shape.exposed_in[index] == uint32(shape.state[FRAME])
+        or shape.state[STATE_SIZE + index] == shape.state[FRAME]
         or _prove_exposed(shape, int64(index), stack)
     )
 

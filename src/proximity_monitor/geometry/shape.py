@@ -38,11 +38,12 @@ LOW, HIGH, STATE_SIZE = 9, 12, 15
 - BURIAL: see below. SUSPECT: 1 more than a triangle that a search found buried, or 0.
 - WALLED: 1 if some of the material's boundary is no exit, as a skirt is not.
 - LOW, HIGH: the corners of the bounds, in three entries each.
+- From STATE_SIZE on, by triangle: the last FRAME in which it was proven not to be buried.
 """
 
 UNCHECKED, TRIMMED, INCOMPLETE = range(3)
 """Whether buried faces have been taken from the exits: none; some or all; or also faces that may be
-exposed, since work ran out. An exit can be relied on only once it is in `Shape.exposed_in`."""
+exposed, since work ran out. An exit can be relied on only once it has been proven exposed."""
 
 REFUSED, SAME, MOVED = range(3)
 """What `take_vertices` did."""
@@ -52,7 +53,11 @@ TWO_SIDED = 2
 
 
 class Shape(NamedTuple):
-    """One body in its own frame, with M triangles: the mesh's own, and then those added to it."""
+    """One body in its own frame, with M triangles: the mesh's own, and then those added to it.
+
+    It has no room for another array: past 126 machine words, LLVM stops taking it apart into
+    registers, and every search runs at half the speed.
+    """
 
     vertices: Floats
     triangles: Indices
@@ -67,8 +72,6 @@ class Shape(NamedTuple):
     sides: Sides
     """(M,): 1 where the counter-clockwise side faces free space, and -1 where the other does; twice
     that on a sheet; and 0 for a triangle that is no way out, or that repeats another."""
-    exposed_in: Indices
-    """(M,): the last FRAME in which each triangle was proven not to be buried."""
     used: Indices
     """The vertices that triangles use."""
     seeds: Indices
@@ -158,7 +161,7 @@ def take_vertices(points: Floats, vertices: Floats, used: Indices, state: Floats
 @kernel
 def moved_to(shape: Shape, vertices: Floats) -> Shape:
     """A shape that has a tree, as it would be with other vertices. It is not good for depths."""
-    state, tree = shape.state.copy(), fitted_to(shape.tree, vertices)
+    state, tree = shape.state[:STATE_SIZE].copy(), fitted_to(shape.tree, vertices)
     measure(vertices, shape.used, state)
     state[UNFITTED] = 0.0
     return Shape(
@@ -168,7 +171,6 @@ def moved_to(shape: Shape, vertices: Floats) -> Shape:
         shape.welded,
         shape.weights,
         shape.sides,
-        shape.exposed_in,
         shape.used,
         shape.seeds,
         shape.rule,
@@ -194,7 +196,6 @@ def sketch(vertices: Floats, triangles: Indices, numbers: Indices, state: Floats
         triangles,
         state[:0].view(np.int64),
         none.view(np.int8),
-        none,
         used,
         none,
         int64(ENCLOSED),

@@ -29,6 +29,7 @@ from proximity_monitor.geometry.shape import (
     FRAME,
     INCOMPLETE,
     NO_INSIDE,
+    STATE_SIZE,
     SUSPECT,
     TRIMMED,
     UNFITTED,
@@ -108,9 +109,10 @@ class Trimming:
 
         pieces = run_spans(trim_span, len(probed), _TRIANGLES_PER_TASK)
         self._pieces, fates[chosen] = np.concatenate([self._pieces, *pieces]), fates[region]
-        self._whole.exposed_in[chosen] = self._trimmed.exposed_in[chosen] = shape.state[FRAME]
-        if (fates[chosen] != EXPOSED).any():
-            self._whole.exposed_in[fates != EXPOSED] = 0
+        exposed = chosen[fates[chosen] == EXPOSED]
+        for each in (self._whole, self._trimmed):
+            each.state[STATE_SIZE + exposed] = each.state[FRAME]
+        if len(exposed) < len(chosen):
             self._trimmed = self._assemble()
         if not len(self._waiting):
             del self._aligned, self._pieces, self._fates
@@ -139,7 +141,7 @@ class Trimming:
         is_exit = np.append(self._fates == EXPOSED, np.ones(len(parents), bool))
         exits = int(np.count_nonzero(is_exit))
         if not exits:  # All of it lies in material, as a cavity of no volume does.
-            shape.exposed_in[:] = shape.state[FRAME]
+            shape.state[STATE_SIZE:] = shape.state[FRAME]
             return shape
         vertices = np.concatenate([shape.vertices, _corners(shape, self._pieces)])
         pieces = np.arange(len(shape.vertices), len(vertices), dtype=np.uint32).reshape(-1, 3)
@@ -150,12 +152,12 @@ class Trimming:
             tree = tree._replace(order=order[tree.order])
         else:
             tree = tree_in_order(vertices, triangles, order, exits)
-        state, frame = shape.state.copy(), np.full(len(parents), shape.state[FRAME], np.uint32)
+        state = np.append(shape.state, np.full(len(parents), shape.state[FRAME]))
+        # What is no exit is never doubted again, although a depth search may find it in a body.
+        state[STATE_SIZE:][~is_exit] = state[FRAME]
         state[BURIAL], state[SUSPECT], state[UNFITTED] = TRIMMED, 0.0, 0.0
         if (self._fates == UNRESOLVED).any():
             state[BURIAL], state[WALLED] = INCOMPLETE, 1.0
-        # What is no exit is never doubted again, although a depth search may find it in a body.
-        proven = np.where(self._fates == EXPOSED, shape.exposed_in, shape.state[FRAME])
         return shape._replace(
             vertices=vertices,
             triangles=triangles,
@@ -163,7 +165,6 @@ class Trimming:
             welded=np.concatenate([shape.welded, pieces]),
             weights=np.append(shape.weights, np.zeros(len(parents), np.int64)),
             sides=np.append(shape.sides, shape.sides[parents]) * is_exit,
-            exposed_in=np.append(proven.astype(np.uint32), frame),
             exits=exits,
             state=state,
             tree=tree,
