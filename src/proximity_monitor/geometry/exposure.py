@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from proximity_monitor.compute.jit import inline, inner, int64, kernel, uint64
+from proximity_monitor.geometry.bounds import are_within, bounds_around, bounds_at
 from proximity_monitor.geometry.boxes import box_around
-from proximity_monitor.geometry.points import Stack, is_inside, touching_gap
+from proximity_monitor.geometry.points import Stack, is_inside_by_ray, touching_gap
+from proximity_monitor.geometry.rays import OBLIQUE
 from proximity_monitor.geometry.shape import (
     FRAME,
     NO_INSIDE,
@@ -19,13 +21,21 @@ from proximity_monitor.geometry.shape import (
     Shape,
     fit_boxes,
 )
-from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START, squared_gap_to_box
+from proximity_monitor.geometry.tree import (
+    CHILD,
+    END,
+    MAX_STACK,
+    START,
+    is_oriented,
+    longest_side,
+    squared_gap_to_box,
+)
 from proximity_monitor.geometry.triangles import (
     Triangle,
     area_normal,
+    centroid,
     heights,
     is_degenerate,
-    point_on,
     triangle_at,
 )
 from proximity_monitor.geometry.vectors import (
@@ -117,11 +127,16 @@ def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floa
     Each is followed by its triangle. They are in the order of those, whatever the tree is like.
     """
     tree, box, count = shape.tree, box_around(face.corners), 0
+    bounds, reach = bounds_around(face.corners), 2.0 * abs(lift)
     stack[0], waiting = 0, 1
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if squared_gap_to_box(tree, node, box) > 4.0 * lift * lift:
+        if not (is_oriented(tree) or are_within(bounds_at(tree.bounds, node), bounds, reach)):
+            continue
+        # The face's own flat box is dearer to test, and gains only where the node is the smaller.
+        is_small = is_oriented(tree) or longest_side(tree, node) < most(box.half)
+        if is_small and squared_gap_to_box(tree, node, box) > reach * reach:
             continue
         child = tree.nodes[node, CHILD]
         if child:
@@ -151,6 +166,13 @@ def front_lift(shape: Shape, index: int) -> float:
     return math.copysign(touching_gap(shape), shape.sides[index])
 
 
+@inline
+def is_covered(shape: Shape, face: Face, point: Vec, lift: float, stack: Stack) -> bool:
+    """Whether a point of the face is in material once lifted. The ray leads away from the face."""
+    away = scale(OBLIQUE, math.copysign(1.0, lift * dot(face.normal, OBLIQUE)))
+    return is_inside_by_ray(shape, step(point, face.normal, lift), away, stack)
+
+
 @inner
 def _prove_exposed(shape: Shape, index: int, stack: Stack) -> bool:
     t, lift = triangle_at(shape.vertices, shape.triangles, index), front_lift(shape, index)
@@ -160,7 +182,7 @@ def _prove_exposed(shape: Shape, index: int, stack: Stack) -> bool:
     for _ in range(2):  # Tissue may have turned inside out.
         if not (
             list_sections(shape, face, lift, stack, shape.vertices[:0])
-            or is_inside(shape, step(point_on(t, 1 / 3, 1 / 3), face.normal, lift), stack)
+            or is_covered(shape, face, centroid(t), lift, stack)
         ):
             shape.state[STATE_SIZE + index] = shape.state[FRAME]
             return True

@@ -147,19 +147,22 @@ def _nearest_under(
     return math.sqrt(squared_distance(point, nearest)), nearest, found
 
 
-@inner
+@inline
 def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
-    """Whether `point` is in the material. Either answer is possible on the surface itself.
+    """Whether `point` is in the material. Either answer is possible on the surface itself."""
+    return is_inside_by_ray(shape, point, OBLIQUE, stack)
 
-    With no tree, the ray is tried against every triangle.
-    """
+
+@inner
+def is_inside_by_ray(shape: Shape, point: Vec, direction: Vec, stack: Stack) -> bool:
+    """`is_inside`, by a ray of the caller's choice. With no tree, it meets every triangle."""
     if shape.rule == NO_INSIDE:
         return False
     tree = shape.tree
     padding = shape.state[CRACK] + ROUNDING * (shape.state[REACH] + norm(point))
     if squared_gap_to_point(bounds_of(shape), point) > padding**2:
         return shape.rule == EXCLUDED
-    axes, total = axes_around(OBLIQUE), 0
+    axes, total = axes_around(direction), 0
     stack[0], waiting = 0, 1 if has_tree(shape) else 0
     for index in range(0 if waiting else len(shape.welded)):
         t = triangle_at(shape.vertices, shape.welded, index)
@@ -167,7 +170,7 @@ def is_inside(shape: Shape, point: Vec, stack: Stack) -> bool:
     while waiting:
         waiting -= 1
         node = stack[waiting]
-        if not meets_node(tree, node, point, OBLIQUE, padding):
+        if not meets_node(tree, node, point, direction, padding):
             continue
         child = tree.nodes[node, CHILD]
         if child:

@@ -10,6 +10,7 @@ from proximity_monitor.geometry.exposure import (
     Face,
     face_of,
     front_lift,
+    is_covered,
     list_sections,
 )
 from proximity_monitor.geometry.patches import Ints
@@ -124,16 +125,18 @@ def _is_free(shape: Shape, face: Face, lift: float, cell: Floats, stack: Stack) 
         middle = step(middle, sub(point, first), 1.0 / len(cell))
         area += norm(area_normal((first, last, point)))
         longest = sub(point, last) if norm(sub(point, last)) > norm(longest) else longest
-    probe = step(step(first, middle, 1.0), face.normal, lift)
+    middle = step(first, middle, 1.0)
     # Where several faces nearly coincide, one probe may fall between two others that touch.
-    if is_inside(shape, probe, stack) or is_inside(shape, step(probe, face.normal, lift), stack):
+    if is_covered(shape, face, middle, lift, stack) or is_covered(
+        shape, face, middle, 2.0 * lift, stack
+    ):
         return False
     if area > _SLIVER * abs(lift) * norm(longest):
         return True
     across, aside = unit(cross(longest, face.normal)), 2.0 * _SLIVER * lift
     return not (
-        is_inside(shape, step(probe, across, aside), stack)
-        and is_inside(shape, step(probe, across, -aside), stack)
+        is_covered(shape, face, step(middle, across, aside), lift, stack)
+        and is_covered(shape, face, step(middle, across, -aside), lift, stack)
     )
 
 
@@ -238,7 +241,7 @@ def trim(shape: Shape, chosen: Ints, touched: Flags, fates: Ints, budget: int) -
             if count > _MOST_SECTIONS:
                 fate = UNRESOLVED
             elif not count:
-                fate = fate if is_inside(shape, middle, stack) else EXPOSED
+                fate = fate if is_covered(shape, face, centroid(t), side, stack) else EXPOSED
             elif not _in_uncut_part(shape, middle, sections[:count], stack, met):
                 out = pieces[made : made + max(budget, 0)]
                 found, new, probed = _keep_free_cells(

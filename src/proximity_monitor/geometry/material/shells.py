@@ -3,7 +3,7 @@
 import numpy as np
 
 from proximity_monitor.compute.jit import inner, kernel
-from proximity_monitor.geometry.material.neighbours import triangles_near_box
+from proximity_monitor.geometry.bounds import triangles_near_box
 from proximity_monitor.geometry.patches import Ints
 from proximity_monitor.geometry.rays import OBLIQUE, crossing, triangles_on_ray
 from proximity_monitor.geometry.tree import MAX_STACK, Tree

@@ -9,6 +9,12 @@ import numpy as np
 
 from proximity_monitor.compute.jit import inner, int64, kernel
 from proximity_monitor.compute.threads import run_spans
+from proximity_monitor.geometry.bounds import (
+    are_within,
+    bounds_around,
+    bounds_at,
+    triangles_near_box,
+)
 from proximity_monitor.geometry.exposure import (
     INSET,
     face_of,
@@ -16,12 +22,6 @@ from proximity_monitor.geometry.exposure import (
 )
 from proximity_monitor.geometry.material.analysis import Material
 from proximity_monitor.geometry.material.cells import BURIED, EXPOSED, UNRESOLVED, trim
-from proximity_monitor.geometry.material.neighbours import (
-    are_within,
-    bounds_around,
-    bounds_at,
-    triangles_near_box,
-)
 from proximity_monitor.geometry.patches import Ints, join
 from proximity_monitor.geometry.points import touching_gap
 from proximity_monitor.geometry.shape import (

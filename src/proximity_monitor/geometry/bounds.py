@@ -1,4 +1,4 @@
-"""Lists the triangles of a body that come near to an aligned box in its own frame."""
+"""Aligned boxes as pairs of corners, and the triangles of a body that come near to one."""
 
 from proximity_monitor.compute.jit import inline, inner, uint64
 from proximity_monitor.geometry.tree import CHILD, END, START, Tree
