@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 import trimesh
 from pytest import approx
-from support.messy import charted_ball, half_shell, open_tube
+from support.messy import charted_ball, half_shell, middles, open_tube, without
 from support.shapes import MM, ball, moved, pose, sheet
 from support.workbench import HAND_GAP, Workbench, at, cube, distances, gap
 
 import proximity_monitor as pm
+from proximity_monitor.bench import solids
 from proximity_monitor.geometry.material import analysis
 
 KINDS = ("solid", "one_sided", "cavity", "sheet")
@@ -130,6 +131,13 @@ class Held:
         self._gate.set()
         self._pool.submit(int).result()
 
+    def run_until_known(self, t, **joints):
+        """A second mesh starts its analysis only once a cycle has taken the first."""
+        for step in range(2):
+            self.finish()
+            report = self.bench.run(t + step / 1000, **joints)
+        return report
+
 
 @pytest.fixture
 def held(tmp_path):
@@ -173,8 +181,8 @@ def test_a_mesh_that_never_ages_is_unknown_while_the_next_is_analysed(held):
         rolled = np.roll(LARGE.triangles, revision, axis=0)
         bench.mesh(0.01, LARGE.vertices + revision / 100 * X, rolled, revision=revision)
     assert "being analysed" in reason(bench.run(0.01))
-    waiting.finish()
-    assert distances(bench.run(0.02))["arm/hand", "organ"] == approx(HAND_GAP + 0.04, abs=1e-4)
+    report = waiting.run_until_known(0.02)
+    assert distances(report)["arm/hand", "organ"] == approx(HAND_GAP + 0.04, abs=1e-4)
 
 
 @pytest.mark.parametrize("then", ["removed", "replaced"])
@@ -191,6 +199,44 @@ def test_a_mesh_that_is_overtaken_during_its_analysis_never_takes_effect(held, t
     assert distances(report).get(("arm/hand", "organ")) == (
         None if then == "removed" else approx(HAND_GAP)
     )
+
+
+@pytest.mark.parametrize("before", ["removed", "pending"])
+def test_vertices_that_come_during_the_analysis_of_a_reused_revision_count(held, before):
+    waiting = held(timeout=0)
+    bench = waiting.bench
+    if before == "removed":
+        bench.mesh(0)
+        bench.inputs.remove_body("organ", at(0.005))
+    else:
+        bench.mesh(0, LARGE.vertices, np.roll(LARGE.triangles, 1, axis=0))
+    send(bench, 0.01, LARGE, offset=0)
+    bench.vertices(0.02, LARGE.vertices - 0.1 * X)
+    report = waiting.run_until_known(0.03)
+    assert distances(report)["arm/hand", "organ"] == approx(HAND_GAP - 0.1, abs=1e-4)
+
+
+def test_a_solid_that_is_cut_open_during_its_analysis_stays_solid(held):
+    waiting = held(timeout=0, guard=False)
+    send(waiting.bench, 0, LARGE, offset=0)
+    send(waiting.bench, 0.01, without(LARGE, middles(LARGE)[:, 2] > 20), offset=0, revision=2)
+    report = waiting.run_until_known(0.02, slide=IN_THE_MIDDLE)
+    assert distances(report)["arm/hand", "organ"] < -0.02
+
+
+def test_large_tetrahedra_that_are_sent_again_need_no_analysis(tmp_path):
+    vertices, cells = solids.cube(12, 0.0)
+    assert len(cells) > 5000
+    with ThreadPoolExecutor(1) as pool:
+        bench = Workbench(tmp_path, organ={"timeout": 0}, analyser=pool)
+        bench.inputs.add_mesh(
+            "organ", at(0), at(0), "world", 1, 0.05 * vertices + CENTRE, (), cells
+        )
+    assert bench.run(0).valid
+    bench.inputs.add_mesh(
+        "organ", at(0.1), at(0.1), "world", 1, 0.05 * vertices + CENTRE, (), cells
+    )
+    assert bench.run(0.1).valid
 
 
 def test_a_large_mesh_that_is_refused_after_its_analysis_says_why(held):

@@ -8,7 +8,7 @@ import trimesh
 from pytest import approx
 from support.messy import curled_scan, half_shell, halves, open_tube
 from support.recordings import configure, dip, put_hand, record, replay, times
-from support.shapes import MM, moved, pose, sheet
+from support.shapes import MM, moved, pose, random_pose, rod, sheet
 from support.workbench import at
 
 import proximity_monitor as pm
@@ -34,7 +34,8 @@ def configure_with(folder, mesh, **organ):
 def assert_least(run, least):
     assert run.code == 1
     assert run.organ["min_distance"] == approx(least, abs=2e-5)
-    assert not run.rows(kind="mismatch")
+    if verification := run.summary.get("verification"):
+        assert verification["pairs"] and not verification["mismatches"]
 
 
 @PACES
@@ -91,6 +92,19 @@ def test_an_open_organ_with_no_kind_never_passes(tmp_path, capsys):
         replay(tmp_path / "bag", configure_with(tmp_path, shell), out=tmp_path / "other").code == 2
     )
     assert "one_sided" in capsys.readouterr().err
+
+
+def test_verify_accepts_a_deepest_point_that_lies_on_the_skirt():
+    scan, rng = sheet(40, kind="one_sided", cells=2), np.random.default_rng(0)
+    minima = []
+    for _ in range(40):
+        tool = moved(rod(1.5, 30, sides=6), random_pose(rng, 22))
+        bodies = [
+            Placement(n, True, m, m.vertices, np.eye(4)) for n, m in (("a", tool), ("b", scan))
+        ]
+        minima.append((Instant(0, 1, bodies), pm.distance(tool, scan)))
+    assert sum(near.distance < 0 for _, near in minima) > 10
+    assert not Verifier().result(minima).mismatches
 
 
 @pytest.mark.parametrize(

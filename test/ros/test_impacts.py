@@ -20,7 +20,7 @@ def nanoseconds(stamp):
 def lab(tmp_path_factory):
     with open_lab(tmp_path_factory.mktemp("impacts")) as lab:
         arm = {"urdf": write_urdf(lab.folder), "joint_topics": ["joints"], "timeout": 30.0}
-        anatomy = {"wall": {"topic": "wall", "timeout": 30.0, "max_speed": 0}}
+        anatomy = {"wall": {"topic": "wall", "timeout": 30.0, "max_speed": 0, "kind": "sheet"}}
         config = write_config(
             lab.folder,
             rate=20,

@@ -7,6 +7,7 @@ from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.distance.depth import FINISHED, FIRST_BURIED, GAVE_UP, deepest_point
 from proximity_monitor.distance.search import DEPTH_SEARCHES, Scratch, Witness, bound_only, swapped
 from proximity_monitor.distance.tree_search import search_trees
+from proximity_monitor.geometry.exposure import is_exposed
 from proximity_monitor.geometry.points import Stack, is_inside, nearest_point
 from proximity_monitor.geometry.shape import (
     BURIAL,
@@ -16,6 +17,7 @@ from proximity_monitor.geometry.shape import (
     REACH,
     SIZE,
     Shape,
+    exit_node,
 )
 from proximity_monitor.geometry.tolerances import (
     DEPTH_ERROR,
@@ -202,7 +204,18 @@ def signed(
     rounding, error, gap = precision
     meet = surface.triangle_a >= 0 and surface.distance <= error
     sheet = a.rule == NO_INSIDE or b.rule == NO_INSIDE
-    if not (meet and sheet):
+    if meet and sheet and a.rule != b.rule:
+        # A sheet that crosses a solid's surface is at 0, unless all that it meets is buried.
+        solid, other, to_other = (a, b, a_to_b) if b.rule == NO_INSIDE else (b, a, inverse(a_to_b))
+        met = search_trees(
+            solid, other, to_other, bound_only(error), rounding, scratch, exit_node(solid)
+        )
+        if met.triangle_a >= 0 and not is_exposed(solid, met.triangle_a, scratch.stack):
+            return Answer(met, ZERO, error, int64(A_BURIED if b.rule == NO_INSIDE else B_BURIED))
+        crosses = met.triangle_a >= 0
+    else:
+        crosses = meet and sheet
+    if not crosses:
         scratch.counts[DEPTH_SEARCHES] += 1
         deepest, upper, status = _overlap(a, b, a_to_b, gap, scratch)
         if status in (A_BURIED, B_BURIED):

@@ -10,7 +10,7 @@ from proximity_monitor.field.skin import Skin
 from proximity_monitor.geometry.points import Stack, is_ball_inside, nearest_exit, nearest_point
 from proximity_monitor.geometry.rays import crossing, meets_node
 from proximity_monitor.geometry.shape import TWO_SIDED, WALLED, Shape, Sides, fit_boxes
-from proximity_monitor.geometry.tree import CHILD, END, MAX_STACK, START
+from proximity_monitor.geometry.tree import MAX_STACK, descend
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -129,12 +129,8 @@ def to_exit(shape: Shape, sides: Sides, start: Vec, way: Vec, stack: Stack) -> f
         node = stack[waiting]
         if not meets_node(tree, node, start, way, _ON_SURFACE):
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
-            waiting += 2
-            continue
-        for slot in range(tree.nodes[node, START], tree.nodes[node, END]):
+        waiting, places = descend(tree, node, stack, waiting)
+        for slot in places:
             index = int64(tree.order[uint64(slot)])
             t = triangle_at(shape.vertices, shape.triangles, index)
             if sides[index] and crossing(t, start, axes):

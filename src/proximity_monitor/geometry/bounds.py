@@ -1,7 +1,7 @@
 """Aligned boxes as pairs of corners, and the triangles of a body that come near to one."""
 
 from proximity_monitor.compute.jit import inline, inner, uint64
-from proximity_monitor.geometry.tree import CHILD, END, START, Tree
+from proximity_monitor.geometry.tree import Tree, descend
 from proximity_monitor.geometry.triangles import Triangle, triangle_at
 from proximity_monitor.geometry.vectors import Vec, highest, lowest, most, row_at, sub
 from proximity_monitor.results import Floats, Indices
@@ -43,12 +43,8 @@ def triangles_near_box(
         node = stack[waiting]
         if not are_within(bounds_at(tree.bounds, node), box, reach):
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
-            waiting += 2
-            continue
-        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+        waiting, places = descend(tree, node, stack, waiting)
+        for place in places:
             out[uint64(count)] = index = tree.order[uint64(place)]
             count += are_within(bounds_around(triangle_at(vertices, triangles, index)), box, reach)
     return count

@@ -22,10 +22,8 @@ from proximity_monitor.geometry.shape import (
     fit_boxes,
 )
 from proximity_monitor.geometry.tree import (
-    CHILD,
-    END,
     MAX_STACK,
-    START,
+    descend,
     is_oriented,
     longest_side,
     squared_gap_to_box,
@@ -138,12 +136,8 @@ def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floa
         is_small = is_oriented(tree) or longest_side(tree, node) < most(box.half)
         if is_small and squared_gap_to_box(tree, node, box) > reach * reach:
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
-            waiting += 2
-            continue
-        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+        waiting, places = descend(tree, node, stack, waiting)
+        for place in places:
             index = tree.order[uint64(place)]
             cuts, ends = section_of(face, triangle_at(shape.vertices, shape.triangles, index), lift)
             if cuts and shape.weights[index]:

@@ -12,6 +12,7 @@ from proximity_monitor.geometry.shape import (
     BURIAL,
     CRACK,
     EXCLUDED,
+    IN_CAVITY,
     NO_INSIDE,
     REACH,
     SIZE,
@@ -30,6 +31,7 @@ from proximity_monitor.geometry.tree import (
     MAX_STACK,
     START,
     box_at,
+    descend,
     is_oriented,
     leaf_range,
     squared_gap_to_node,
@@ -172,16 +174,12 @@ def is_inside_by_ray(shape: Shape, point: Vec, direction: Vec, stack: Stack) -> 
         node = stack[waiting]
         if not meets_node(tree, node, point, direction, padding):
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
-            waiting += 2
-            continue
-        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+        waiting, places = descend(tree, node, stack, waiting)
+        for place in places:
             index = tree.order[uint64(place)]
             t = triangle_at(shape.vertices, shape.welded, index)
             total += shape.weights[index] * crossing(t, point, axes)
-    return (total == 0) if shape.rule == EXCLUDED else (total != 0)
+    return not 0 < abs(total) < IN_CAVITY // 2 if shape.rule == EXCLUDED else (total != 0)
 
 
 @inner

@@ -4,7 +4,7 @@ import math
 
 from proximity_monitor.compute.jit import inline, inner, uint64
 from proximity_monitor.geometry.tolerances import ROUNDING
-from proximity_monitor.geometry.tree import CHILD, END, START, Tree, along_axes
+from proximity_monitor.geometry.tree import Tree, along_axes, descend
 from proximity_monitor.geometry.triangles import Triangle, heights
 from proximity_monitor.geometry.vectors import (
     Axes,
@@ -76,12 +76,8 @@ def triangles_on_ray(tree: Tree, point: Vec, direction: Vec, stack: Indices, out
         node = stack[waiting]
         if not meets_node(tree, node, point, direction, padding):
             continue
-        child = tree.nodes[node, CHILD]
-        if child:
-            stack[waiting], stack[waiting + 1] = child, child + 1
-            waiting += 2
-            continue
-        for place in range(tree.nodes[node, START], tree.nodes[node, END]):
+        waiting, places = descend(tree, node, stack, waiting)
+        for place in places:
             out[count] = tree.order[uint64(place)]
             count += 1
     return count

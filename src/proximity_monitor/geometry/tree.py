@@ -122,6 +122,15 @@ def squared_gap_to_box(tree: Tree, node: int, box: Box) -> float:
 
 
 @inline
+def descend(tree: Tree, node: int, stack: Indices, waiting: int) -> tuple[int, range]:
+    """Put a node's children on the stack. Gives its new height, and a leaf's places in `order`."""
+    child, start = tree.nodes[node, CHILD], uint64(tree.nodes[node, START])
+    stack[waiting], stack[waiting + 1] = child, child + 1
+    end = start if child else uint64(tree.nodes[node, END])
+    return waiting + 2 * (child != 0), range(start, end)
+
+
+@inline
 def leaf_range(tree: Tree, vertices: Floats, leaf: int, direction: Vec) -> tuple[float, float]:
     """The least and the greatest product of a leaf's vertices with `direction`."""
     low, high = math.inf, -math.inf

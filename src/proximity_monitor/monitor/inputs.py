@@ -136,6 +136,7 @@ class Inputs:
         except ProximityError as error:
             self.refuse(name, "mesh", error)
             return
+        source.refusals.pop("mesh", None)
         if not source.stream.arrivals:
             self._took_mesh(source, now)
 
@@ -148,7 +149,6 @@ class Inputs:
             self.refuse(source.name, "mesh", error)
 
     def _took_mesh(self, source: MeshSource, now: int) -> None:
-        source.refusals.pop("mesh", None)
         source.refusals.pop("vertices", None)
         try:
             source.stream.release(now)

@@ -10,6 +10,7 @@ from proximity_monitor.config.settings import AnatomySettings, BodySettings, Too
 from proximity_monitor.errors import ProximityError, unknown_name
 from proximity_monitor.files.meshes import load_body
 from proximity_monitor.geometry.mesh import Mesh
+from proximity_monitor.monitor.arrivals import Sample
 from proximity_monitor.monitor.frames import Frames, FrameTrack
 from proximity_monitor.monitor.robot_source import RobotSource
 from proximity_monitor.monitor.source import (
@@ -24,7 +25,7 @@ from proximity_monitor.monitor.source import (
     writable,
 )
 from proximity_monitor.monitor.stamps import SECOND
-from proximity_monitor.monitor.stream import FARTHEST, MeshStream, Sample
+from proximity_monitor.monitor.stream import FARTHEST, MeshStream
 from proximity_monitor.monitor.velocities import vertex_velocities
 from proximity_monitor.results import Floats, Kind
 

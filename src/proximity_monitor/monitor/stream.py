@@ -1,8 +1,8 @@
 """Joins a body's two topics, so that vertices only ever meet their own connectivity."""
 
 from collections import deque
-from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from concurrent.futures import Executor
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,11 @@ from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.checks import as_points, as_triangles
 from proximity_monitor.geometry.material.analysis import stays_solid
 from proximity_monitor.geometry.mesh import Mesh
-from proximity_monitor.mesh_analysis import analyse_ahead
+from proximity_monitor.monitor.arrivals import Arrival, Arrivals, Sample, same_shape
 from proximity_monitor.monitor.source import writable
 from proximity_monitor.monitor.stamps import CLOCK_TOLERANCE, stamp_fault
 from proximity_monitor.results import Floats, Indices, Kind
-from proximity_monitor.volume.cells import as_tetrahedra, surface_of
+from proximity_monitor.volume.cells import as_tetrahedra
 
 FARTHEST = 1e6
 """Metres. Past this, float32 steps by centimetres, and one jump outgrows what a query takes."""
@@ -23,32 +23,6 @@ FARTHEST = 1e6
 _MOST_RECENT = 32
 _MOST_HELD = 4
 """Revisions whose vertices may wait for their mesh at one time."""
-_QUICK_STRUCTURE, _QUICK_TOOL = 5000, 500
-"""Triangles or tetrahedra. A mesh of more takes longer to analyse than a cycle can wait. A tool's
-buried faces are all found at once."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Sample:
-    """All the vertices of a body at one time."""
-
-    stamp: int
-    frame: str
-    vertices: Floats
-    fault: str = ""
-    """Why its age cannot be told, if so. Its mesh still serves the vertices that follow."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Arrival:
-    """A large mesh that is being analysed on another thread."""
-
-    sample: Sample
-    revision: int
-    triangles: Indices
-    """As they came, so none if the tetrahedra give the surface."""
-    cells: Indices
-    mesh: Future[Mesh]
 
 
 class MeshStream:
@@ -70,9 +44,7 @@ class MeshStream:
         rigid: bool,
         needs_inside: bool = False,
     ) -> None:
-        self._analyser = analyser
-        self.arrivals: list[_Arrival] = []
-        """Oldest first: at most the one that is being analysed, and the newest."""
+        self.arrivals = Arrivals(analyser, rigid, lambda: self._kind)
         self._kind = kind
         self.needs_inside = needs_inside
         self._static = static
@@ -118,7 +90,7 @@ class MeshStream:
     def forget(self) -> None:
         """Be as if no mesh had arrived."""
         self.mesh, self.sample, self.removed = None, None, False
-        self._drop_arrivals()
+        self.arrivals.clear()
 
     def add_mesh(
         self,
@@ -138,40 +110,35 @@ class MeshStream:
             return
         points = _as_vertices(vertices)
         cells = as_tetrahedra(tetrahedra, len(points))
-        given = np.size(triangles) or not len(cells)
-        faces = as_triangles(triangles, len(points)) if given else np.empty((0, 3), np.uint32)
-        sample, kind = Sample(stamp, frame, points, self._fault(stamp, now)), self._kind
-
-        def build() -> Mesh:
-            return Mesh(points, faces if given else surface_of(points, cells), kind)
-
-        # Some publishers send the whole mesh every time. Spare them the cost of a new one.
-        if (last := self.arrivals[-1:]) and self._repeats(last[0], sample, faces, cells):
-            self.arrivals[-1] = replace(last[0], sample=sample, revision=revision)
-        elif (
-            self._analyser
-            and (len(faces) or len(cells)) > (_QUICK_TOOL if self._rigid else _QUICK_STRUCTURE)
-            and not self._is_like(points, faces)
-        ):
-            job = self._analyser.submit(lambda: analyse_ahead(build(), self._rigid))
-            self.arrivals = [each for each in self.arrivals if not each.mesh.cancel()]
-            self.arrivals.append(_Arrival(sample, revision, faces, cells, job))
+        if np.size(triangles) or not len(cells):
+            faces = as_triangles(triangles, len(points))
+        elif self.mesh and self.tetrahedra is not None and np.array_equal(cells, self.tetrahedra):
+            faces = self.mesh.triangles
         else:
-            self._adopt(build(), sample, revision, cells, now)
-            self._drop_arrivals()
+            faces = np.empty((0, 3), np.uint32)
+        arrival = Arrival(
+            Sample(stamp, frame, points, self._fault(stamp, now)), revision, faces, cells
+        )
+        # Some publishers send the whole mesh every time. Spare them the cost of a new one.
+        if self.arrivals.is_slow(arrival) and not self._is_like(points, faces):
+            self.arrivals.add(arrival)
+        else:
+            self._adopt(arrival, arrival.mesh(self._kind), now)
+            self.arrivals.clear()
         if not (is_present and self._is_overtaken(stamp)):
             self._mesh_stamp = 0 if stamp_fault(stamp, now) else stamp
 
     def collect(self, now: int) -> bool:
-        """Take the oldest arrival if it has been analysed, and say whether it had."""
-        if not (self.arrivals and self.arrivals[0].mesh.done()):
-            return False
-        arrival = self.arrivals.pop(0)
-        self._adopt(arrival.mesh.result(), arrival.sample, arrival.revision, arrival.cells, now)
-        return True
+        """Take a mesh whose analysis has ended, and say whether there was one."""
+        try:
+            if analysed := self.arrivals.take():
+                self._adopt(*analysed, now)
+            return analysed is not None
+        finally:
+            self.arrivals.start()
 
-    def _adopt(self, mesh: Mesh, sample: Sample, revision: int, cells: Indices, now: int) -> None:
-        old = self.mesh
+    def _adopt(self, arrival: Arrival, mesh: Mesh, now: int) -> None:
+        old, sample, revision, cells = self.mesh, arrival.sample, arrival.revision, arrival.cells
         if np.array_equal(sample.vertices, mesh.vertices):
             sample = replace(sample, vertices=mesh.vertices)
         if old is not None and self._is_like(mesh.vertices, mesh.triangles):
@@ -187,13 +154,9 @@ class MeshStream:
         self._keep_cells(cells)
         self.revision, self.removed = revision, False
 
-    def _drop_arrivals(self) -> None:
-        while self.arrivals:
-            self.arrivals.pop().mesh.cancel()
-
     def release(self, now: int) -> None:
         """Apply the vertices that were waiting for the present mesh, if there are any."""
-        if self.revision is not None and self.revision in self._held:
+        if self.revision in self._held and not self.arrivals.has_revision(self.revision):
             self._accept(self._held.pop(self.revision), now)
 
     def add_vertices(
@@ -204,10 +167,11 @@ class MeshStream:
             raise ProximityError("a tool is rigid: move its frame, or publish a new mesh")
         _check_frame(frame)
         sample = Sample(stamp, frame, _as_vertices(vertices), self._fault(stamp, now))
-        if revision == self.revision and all(revision != each.revision for each in self.arrivals):
+        awaited = self.arrivals.has_revision(revision)
+        if revision == self.revision and not awaited:
             self._accept(sample, now)
             return
-        if self.removed and revision == self._removed_revision:
+        if self.removed and revision == self._removed_revision and not awaited:
             return
         if sample.fault:
             raise ProximityError(sample.fault)
@@ -223,7 +187,7 @@ class MeshStream:
         # Vertices from after the removal are of a body that is coming back.
         self._held = {key: held for key, held in self._held.items() if 0 < stamp < held.stamp}
         self._removed_at, self._mesh_stamp = stamp, 0
-        self._drop_arrivals()
+        self.arrivals.clear()
         if not self.removed:
             self._removed_revision = self.revision
         self.mesh, self.sample, self.revision, self.removed = None, None, None, True
@@ -239,9 +203,7 @@ class MeshStream:
         if not self._static:
             fault = "it is from before the clock jumped back"
             self.sample = self.sample and replace(self.sample, fault=fault)
-            self.arrivals = [
-                replace(a, sample=replace(a.sample, fault=fault)) for a in self.arrivals
-            ]
+            self.arrivals.void_stamps(fault)
 
     def _keep_kind(self, mesh: Mesh) -> None:
         """A cut must not turn a solid into a sheet, which has no inside to be warned of."""
@@ -272,16 +234,9 @@ class MeshStream:
         old = self.mesh
         return (
             old is not None
-            and self._fit(old.vertices, vertices)
+            and same_shape(old.vertices, vertices, self._rigid)
             and np.array_equal(old.triangles, triangles)
         )
-
-    def _repeats(self, last: _Arrival, sample: Sample, triangles: Indices, cells: Indices) -> bool:
-        same = np.array_equal(last.triangles, triangles) and np.array_equal(last.cells, cells)
-        return same and self._fit(last.sample.vertices, sample.vertices)
-
-    def _fit(self, old: Floats, new: Floats) -> bool:
-        return np.array_equal(old, new) if self._rigid else len(old) == len(new)
 
     def _accept(self, sample: Sample, now: int) -> None:
         last = self.sample

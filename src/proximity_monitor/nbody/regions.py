@@ -207,6 +207,11 @@ def _share(shape: Shape, side: _Side, labels: Ints, label: int) -> Share:
     for item in range(len(side.crossing)):
         marks[side.crossing[item]] |= labels[item] == label
     triangles = listed(marks)
+    if count and not len(triangles):  # A vertex is in, but its triangles only lie on the surface.
+        for index in range(len(marks)):
+            p, q, r = row(shape.welded, index)
+            marks[index] = of_vertex[p] == label or of_vertex[q] == label or of_vertex[r] == label
+        triangles = listed(marks)
     for index in triangles:
         owners[shape.owners[index]] = 1
     return Share(triangles, listed(owners), sunk)

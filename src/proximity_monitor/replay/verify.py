@@ -9,7 +9,7 @@ import numpy as np
 
 from proximity_monitor.geometry.body_geometry import Geometry
 from proximity_monitor.geometry.poses import placed
-from proximity_monitor.geometry.shape import EXCLUDED, NO_INSIDE
+from proximity_monitor.geometry.shape import EXCLUDED, IN_CAVITY, NO_INSIDE
 from proximity_monitor.monitor.reports import PairKind
 from proximity_monitor.monitor.stamps import SECOND
 from proximity_monitor.replay.brute_force import (
@@ -94,11 +94,14 @@ class _Solid:
         if self._shape.rule == NO_INSIDE:
             return False
         total = crossings(point, self._welded).astype(np.int64) @ self._shape.weights
-        return bool(total) != (self._shape.rule == EXCLUDED)
+        return bool(
+            total != 0 if self._shape.rule != EXCLUDED else not 0 < abs(total) < IN_CAVITY / 2
+        )
 
     def depth_error(self, deepest: Floats, way_out: Floats, depth: float) -> float:
         """How far `way_out` is from being the nearest place where `deepest` gets out."""
-        if not self.holds(deepest):
+        # It may lie on a scan's skirt.
+        if not (self.holds(deepest) or point_distances(deepest, self.triangles).min() <= _DEEP):
             return depth
         misses = point_distances(way_out, self._exits)
         meeting = self._exits[misses <= misses.min() + _DEEP]

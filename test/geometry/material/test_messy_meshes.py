@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from support.messy import (
     charted_ball,
     curled_scan,
@@ -260,6 +261,38 @@ def test_a_void_is_judged_in_each_frame():
     assert gap(scene) < -10
     scene.update("organ", vertices=hollow.vertices)
     assert gap(scene, (0, 0, 0)) == pytest.approx(9)
+
+
+def test_an_inward_bar_across_a_ring_is_no_void_although_its_ends_are_within():
+    ring = trimesh.creation.torus(40 * MM, 15 * MM)
+    scene = scene_of(cube(0), joined(pm.Mesh(ring.vertices, ring.faces), inverted(box((80, 6, 6)))))
+    assert gap(scene, (35, 0, 0)) < -9
+    assert gap(scene, (0, 0, 0)) == pytest.approx(-3, abs=DEPTH)
+
+
+@pytest.mark.parametrize("kind", ["cavity", "one_sided"])
+def test_a_polyp_in_a_cavity_is_tissue(kind):
+    wall = inverted(cube(100))
+    scene = scene_of(cube(0), joined(wall, cube(30, 45), inverted(cube(10)), kind=kind))
+    for x, expected in ((20, 10), (38, -8), (55, -(250**0.5)), (0, -5), (-20, 15)):
+        assert gap(scene, (x, 0, 0)) == pytest.approx(expected, abs=DEPTH)
+
+
+def test_a_point_or_a_sheet_that_meets_only_a_buried_face_has_its_depth():
+    point, blade = pm.Mesh([[0, 0, 0]], [[0, 0, 0]]), sheet(10, (0, 0, 20))
+    for rigid in (False, True):
+        assert gap(scene_of(point, halves(), rigid)) == pytest.approx(-50, abs=DEPTH)
+        assert gap(scene_of(blade, halves(), rigid)) == pytest.approx(-30, abs=DEPTH)
+        assert gap(scene_of(halves(), blade, rigid)) == pytest.approx(-30, abs=DEPTH)
+        assert gap(scene_of(sheet(200), halves(), rigid)) == 0
+
+
+@pytest.mark.parametrize("organ", [sheet(100, (0, 0, 50), "one_sided", 4), halves()])
+def test_a_cone_that_is_sunk_to_its_base_is_a_region(organ):
+    cone = trimesh.creation.cone(3 * MM, -60 * MM, sections=8)
+    scene = scene_of(pm.Mesh(cone.vertices, cone.faces), organ, rigid=True)
+    scene.update("tool", pose=pose((8, 7, 50)))
+    assert np.linalg.norm(scene.penetrations(*PAIR[0])[0].separation) >= 40 * MM
 
 
 def test_each_of_many_voids_is_found():

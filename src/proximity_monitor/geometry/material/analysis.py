@@ -14,7 +14,14 @@ from proximity_monitor.geometry.material.shells import part_numbers
 from proximity_monitor.geometry.material.skirts import Skirt
 from proximity_monitor.geometry.patches import Ints, find_mates, join
 from proximity_monitor.geometry.plain import plain_shell
-from proximity_monitor.geometry.shape import ENCLOSED, EXCLUDED, NO_INSIDE, TWO_SIDED, Sides
+from proximity_monitor.geometry.shape import (
+    ENCLOSED,
+    EXCLUDED,
+    IN_CAVITY,
+    NO_INSIDE,
+    TWO_SIDED,
+    Sides,
+)
 from proximity_monitor.geometry.tree import Tree
 from proximity_monitor.results import Floats, Indices, Kind
 
@@ -147,14 +154,12 @@ def _assemble(closure: Closure, points: Floats, layout: Layout) -> Material:
     """Give each closed part its weight, and add a scan's skirt."""
     part, sign, (volumes, hosts, curls) = closure.part, closure.sign, layout
     numbers, outward = part_numbers(len(volumes) + 3), np.where(volumes < 0, -1, 1)
-    of_part = np.where(hosts < 0, numbers[:-3], -numbers[hosts]) * closure.enclosing
-    weights = np.append(of_part * outward, 0)[part] * sign
-
     rule = ENCLOSED if closure.enclosing.any() or closure.scan else NO_INSIDE
-    if closure.kind is Kind.SOLID or closure.kind is Kind.CAVITY:
-        rule = _RULES[closure.kind]
-    elif closure.kind is Kind.ONE_SIDED and closure.scan is None and volumes.sum() < 0:
-        rule = EXCLUDED
+    if closure.kind is Kind.SOLID or closure.is_cavity(volumes):
+        rule = ENCLOSED if closure.kind is Kind.SOLID else EXCLUDED
+    hosted = IN_CAVITY if rule == EXCLUDED else numbers[hosts]
+    of_part = np.where(hosts < 0, numbers[:-3], -hosted) * closure.enclosing
+    weights = np.append(of_part * outward, 0)[part] * sign
     sides = np.where(weights, _SIDES[rule] * np.sign(weights), TWO_SIDED * sign).astype(np.int8)
 
     triangles, welded, owners, skirt = closure.triangles, closure.welded, closure.owners, None
@@ -168,7 +173,7 @@ def _assemble(closure: Closure, points: Floats, layout: Layout) -> Material:
         sides = np.concatenate([sides, np.zeros(len(skirt.triangles), np.int8)])
     added = len(points) - closure.own_vertices + (skirt.vertex_count if skirt else 0)
     used = np.append(closure.used, closure.own_vertices + np.arange(added)).astype(np.uint32)
-    may_change = skirt is not None or volumes.min(initial=0.0) < 0.0 < volumes.max(initial=0.0)
+    may_change = skirt is not None or closure.may_nest(volumes)
     return Material(
         closure.kind,
         rule,

@@ -26,8 +26,9 @@ from proximity_monitor.geometry.tree import MAX_LEAF, Tree, aligned_tree, fitted
 from proximity_monitor.geometry.vectors import row, squared_distance
 from proximity_monitor.results import Flags, Floats, Indices, Kind
 
-_RESHAPED = 0.25
-"""A hole is capped again once an edge of its cap has changed by this share of the longest one."""
+_RESHAPED, _NOISE = 0.25, 0.01
+"""A hole is capped again once an edge of its cap has changed by this share of the longest one, and
+by this share of the mesh's size."""
 _GATHERED = 0.05
 """An open mesh is welded again once this many more pairs per open edge have come together."""
 
@@ -38,7 +39,7 @@ class Layout(NamedTuple):
     volumes: Floats
     """By part. It is negative for one that is wound inward, and 0 for one with no inside."""
     hosts: Ints
-    """By part: the one that it is a void in, or -1."""
+    """By part: the one that it is a void in, or for a cavity that it is tissue in; or else -1."""
     curls: Curls | None
 
     def is_like(self, other: "Layout") -> bool:
@@ -81,7 +82,7 @@ class Closure:
         tried = are_closed(outlines, self._areas)[self._hole_part]
         self._caps = self._trial_caps = cap_holes(vertices, self._holes, np.flatnonzero(tried))
         self._closed = self._closed_parts(vertices, self._areas)
-        self.kind = kind or (Kind.SOLID if self._is_solid() else Kind.SHEET)
+        self.kind = kind or (Kind.SOLID if mostly(self._closed, self._areas) else Kind.SHEET)
         self.enclosing: Flags = self._closed | (self.kind in (Kind.SOLID, Kind.CAVITY))
         """By part: whether it is capped all round, and has an inside."""
         self.enclosing &= kind is not Kind.SHEET
@@ -113,7 +114,7 @@ class Closure:
         self._cap_edges = self._cap_edges_at(vertices)
         longest = np.zeros(len(self._hole_part))
         np.maximum.at(longest, self._caps.hole, self._cap_edges.max(axis=1, initial=0.0))
-        self._leeway = _RESHAPED * longest[self._caps.hole, None]
+        self._leeway = np.maximum(_RESHAPED * longest[self._caps.hole, None], _NOISE * self._size)
         self._whole = are_closed(self._hole_areas(vertices, 1.0), self._areas) & self.enclosing
         self._tree: Tree | None = None
 
@@ -125,11 +126,22 @@ class Closure:
         """For `points` from `with_centres`."""
         volumes = part_volumes(points, self.welded, self.part, self._enclosing_sign)
         hosts = np.full(len(volumes), -1)
-        if volumes.min(initial=0.0) < 0.0 < volumes.max(initial=0.0):
+        if self.may_nest(volumes):
             if self._tree is None:
                 self._tree = aligned_tree(points, self.welded, 0, MAX_LEAF)
-            hosts = self._nesting.hosts(points, fitted_to(self._tree, points), volumes)
+            find = self._nesting.polyps if self.is_cavity(volumes) else self._nesting.voids
+            hosts = find(points, fitted_to(self._tree, points), volumes)
         return Layout(volumes, hosts, None if self.scan is None else self.scan.curls(points))
+
+    def is_cavity(self, volumes: Floats) -> bool:
+        """Whether the material is around the parts, as it is if a closed scan faces inward."""
+        inward = self.kind is Kind.ONE_SIDED and self.scan is None and volumes.sum() < 0
+        return bool(inward or self.kind is Kind.CAVITY)
+
+    def may_nest(self, volumes: Floats) -> bool:
+        """Whether it matters which parts lie within which."""
+        opposed = volumes.min(initial=0.0) < 0.0 < volumes.max(initial=0.0)
+        return bool(opposed or (len(volumes) > 1 and self.is_cavity(volumes)))
 
     def holds(self, vertices: Floats) -> bool:
         """Whether these vertices have the same seams, and holes that suit the same caps."""
@@ -154,9 +166,6 @@ class Closure:
     @cached_property
     def _nesting(self) -> Nesting:
         return Nesting(self.welded, self.part, self._enclosing_sign, self._whole)
-
-    def _is_solid(self) -> bool:
-        return bool(self._closed.any()) and mostly(self._closed, self._areas)
 
     def _gathering(self, vertices: Floats) -> int:
         """How many pairs of an open mesh's loose vertices could be joined."""

@@ -29,6 +29,7 @@ from proximity_monitor.geometry.vectors import (
     greater,
     norm,
     row,
+    row_at,
     scale,
     squared_distance,
     step,
@@ -40,11 +41,14 @@ from proximity_monitor.results import Flags, Floats, Indices
 
 _DEPTH_PER_SIZE = 4.0
 """A scan larger than a patient is swept back by this many times its size."""
-_FLARE, _SMOOTHING, _INSET = 0.5, 0.25, 0.25
+_FLARE, _SMOOTHING, _INSET = 0.5, 0.12, 0.25
 """As shares of the scan's size: the flare's length; the radius over which its normals are averaged;
 and how far within the outline a rim may lie and still flare, which must not hang over the scan."""
-_SAMPLES = 256
+_SAMPLES = 512
 """Triangles that stand for the scan in those averages."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_SPECK = 5e-4
+"""A curl of less than this share of the scan's area is noise at its rim, and is left as it is."""
 _TURNED, _STEEP = 1e-6, 0.7
 """Cosines with the mean normal. A backing reaches on from a curl while the scan is steep."""
 _BEHIND = 1e-4
@@ -78,6 +82,9 @@ class Scan:
         turned = facing < _TURNED * sizes
         if turned.any():
             _unmark_hidden(vertices, self.triangles, self.tree(vertices), front, turned)
+        if turned.any():
+            curl = join(len(vertices), self.triangles[turned])[self.triangles[turned, 0]]
+            turned[turned] = np.bincount(curl, sizes[turned])[curl] > _SPECK * sizes.sum()
         if not turned.any():
             return Curls(turned, turned)
         steep = facing < _STEEP * sizes
@@ -131,7 +138,7 @@ class Skirt:
         backed, turned = self.curls.backed, self.curls.turned
         ways = np.zeros_like(vertices)
         np.subtract.at(ways, triangles[backed], normals[backed, None])
-        # A backing is as thick as its curl is wide, so a speck of noise gets a thin one.
+        # A backing is as thick as its curl is wide.
         areas = 0.5 * np.linalg.norm(normals[turned], axis=1)
         widths = np.sqrt(np.bincount(self._region[triangles[turned, 0]], areas, len(vertices)))
         tree, starts = self._scan.tree(vertices), vertices[self._backed]
@@ -171,17 +178,20 @@ def _shoulder(
     vertices: Floats, triangles: Indices, normals: Floats, rim: Floats, front: Vec, size: float
 ) -> Floats:
     """Each point of the rim, moved back along the scan's normal there if that leads outward."""
-    stride = len(triangles) // _SAMPLES + 1
-    samples = np.empty(((len(triangles) + stride - 1) // stride, 3))
+    samples = np.empty((min(len(triangles), _SAMPLES), 6))
     for sample in range(len(samples)):
-        store(samples, sample, 0, centroid(triangle_at(vertices, triangles, sample * stride)))
+        # Scattered within its share of the triangles, or a grid's would all lie in one column.
+        share = (sample + sample * sample * _GOLDEN % 1.0) / len(samples)
+        index = int(share * len(triangles))
+        store(samples, sample, 0, centroid(triangle_at(vertices, triangles, index)))
+        store(samples, sample, 3, row(normals, index))
     shoulder, radius = np.empty(rim.shape), _SMOOTHING * size + 1e-100
     for index in range(len(rim)):
         point, normal = row(rim, index), ZERO
         for sample in range(len(samples)):
             # The tail is long, so that every point has some triangle to go by.
             weight = 1.0 / (1.0 + 4.0 * squared_distance(point, row(samples, sample)) / radius**2)
-            normal = step(normal, row(normals, sample * stride), (weight * weight) ** 2)
+            normal = step(normal, row_at(samples, sample, 3), (weight * weight) ** 2)
         rise = dot(unit(normal), front)
         aside, inset = step(scale(unit(normal), -1.0), front, rise), 0.0
         outward = unit(aside)
