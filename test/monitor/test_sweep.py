@@ -229,7 +229,7 @@ def test_no_trajectory_is_clear_while_a_source_is_unknown(bench):
 
 
 def test_a_buried_link_is_in_contact_from_the_start_of_each_sweep(tmp_path):
-    bench = membrane_bench(tmp_path, organ={"timeout": 0})
+    bench = Workbench(tmp_path, organ={"timeout": 0})
     bench.mesh(0)
     bench.run(0, slide=0.16)
     report = bench.run(0.01, slide=0.161)

@@ -49,7 +49,7 @@ REFUSED, SAME, MOVED = range(3)
 """What `take_vertices` did."""
 
 IN_CAVITY = 2**50
-"""The weight of a part that is tissue within a cavity, as a polyp is. It outweighs the free parts."""
+"""The weight of a part that is tissue in a cavity, as a polyp is. It outweighs the free parts."""
 
 Sides = NDArray[np.int8]
 TWO_SIDED = 2

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from proximity_monitor.errors import ProximityError
 from proximity_monitor.geometry.mesh import Mesh
 from proximity_monitor.mesh_analysis import analyse_ahead
 from proximity_monitor.results import Floats, Indices, Kind
@@ -77,9 +78,12 @@ class Arrivals:
         )
 
     def add(self, arrival: Arrival) -> None:
+        """A repeat of the mesh that is being analysed only brings newer vertices."""
         if not self._waiting or not self._repeats(self._waiting[0], arrival):
             self._waiting[1:] = [arrival]
-        elif not arrival.sample.fault or self._waiting[0].sample.fault:
+        elif arrival.sample.fault and not self._waiting[0].sample.fault:
+            raise ProximityError(arrival.sample.fault)
+        else:
             self._waiting = [arrival]
         self.start()
 

@@ -292,7 +292,7 @@ class _Separation:
             for side in (0, 1)
         ]
         for side, other in ((0, 1), (1, 0)):
-            if len(sunk[side]) and in_scan[side] >= in_scan[other]:
+            if len(sunk[side]) and not (in_scan[other] > in_scan[side] and len(features[other])):
                 host, to_b = self._measured[other], self._to_b[other]
                 # The triangles that are crossed may be buried, or a skirt, and so no way out.
                 crossed = features[other][

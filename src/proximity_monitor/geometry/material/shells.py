@@ -57,7 +57,7 @@ class Nesting:
         return _as_voids(around, volumes, suspects)
 
     def polyps(self, vertices: Floats, tree: Tree, volumes: Floats) -> Ints:
-        """By part of a cavity: the largest, if it is within another or wound against that; else -1."""
+        """By part of a cavity: the largest, if it is in another or wound against that; else -1."""
         largest = int(np.abs(volumes).argmax())
         around = self._around(vertices, tree, volumes, np.flatnonzero(volumes))
         return np.where((around >= 0) | (volumes * volumes[largest] < 0), largest, -1)
