@@ -29,7 +29,7 @@ _APART, _DEEP = 1e-7, 2e-5
 """Metres by which a distance, and a depth, may differ."""
 _NARROW, _WIDE = 1e-6, 5e-6
 """Metres of free space beside a face: a way out needs the first, and is sure with the second."""
-_MOST_PROBES = 32
+_MOST_PROBES, _GOLDEN_ANGLE = 32, 2.39996
 
 
 class Verifier:
@@ -105,7 +105,7 @@ class _Solid:
             return depth
         misses = point_distances(way_out, self._exits)
         meeting = self._exits[misses <= misses.min() + _DEEP]
-        probes = zip(_around(way_out, meeting), np.repeat(meeting, 2, axis=0), strict=True)
+        probes = ((point, t) for t in meeting for point in _around(way_out, t))
         if not any(self._is_exposed(*probe, _NARROW) for probe in probes):
             return depth
         nearer = self._exits[point_distances(deepest, self._exits) < depth - _DEEP]
@@ -124,11 +124,12 @@ class _Solid:
         return not (self.holds(point + aside) and self.holds(point - aside))
 
 
-def _around(point: Floats, triangles: Floats) -> Floats:
-    """For each triangle, two places beside a point that may be on its edge or at a crease."""
-    inward = triangles.mean(axis=1) - point
-    inward *= 4 * _WIDE / np.linalg.norm(inward, axis=1, keepdims=True).clip(4 * _WIDE)
-    return np.stack([point + inward, point - inward], axis=1).reshape(-1, 3)
+def _around(point: Floats, triangle: Floats) -> Floats:
+    """A small ring about a point in the triangle's plane. At a corner, only a sector is exposed."""
+    plane = np.linalg.svd(triangle[1:] - triangle[0])[2][:2]
+    turns = _GOLDEN_ANGLE * np.arange(2 * _MOST_PROBES)
+    ring: Floats = point + _DEEP * np.column_stack([np.cos(turns), np.sin(turns)]) @ plane
+    return ring
 
 
 def _difference(link: Placement, structure: Placement, near: Proximity) -> float:

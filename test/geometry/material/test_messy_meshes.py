@@ -161,6 +161,18 @@ def test_a_bar_that_only_passes_behind_the_wall_of_a_trough(side):
     assert pm.distance(bar, trough).distance / MM == pytest.approx(-42 / 2**0.5, abs=DEPTH)
 
 
+def test_in_front_of_an_occluder_at_the_edge_of_a_camera_s_scan_is_free():
+    """The wall that joins it to the background leans over, so at the rim its back shows."""
+    grid = sheet(100, cells=40)
+    u, v, _ = grid.vertices.T
+    z = np.where(u > 30 * MM, 60, 100)
+    scene = scene_of(
+        cube(0), pm.Mesh(np.c_[u * z / 70, v * z / 70, -z * MM], grid.triangles, "one_sided")
+    )
+    for x, y in np.ndindex(4, 7):
+        assert gap(scene, (29 + 4 * x, 13 * y - 39, -59)) == pytest.approx(1)
+
+
 def test_in_front_of_a_spike_is_free():
     flat = sheet(200, cells=40)
     spike = np.outer(~flat.vertices.any(axis=1), [0, 0, 60 * MM])

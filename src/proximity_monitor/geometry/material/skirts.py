@@ -135,11 +135,13 @@ class Skirt:
         shoulder = _shoulder(vertices, triangles, normals, rim, front, size)
         if not len(self._backed):
             return np.concatenate([floor, shoulder])
-        backed, turned = self.curls.backed, self.curls.turned
-        ways = np.zeros_like(vertices)
-        np.subtract.at(ways, triangles[backed], normals[backed, None])
+        # Every triangle at a vertex has an equal say, so that a backing keeps under a crest.
+        sizes, ways = np.linalg.norm(normals, axis=1), np.zeros_like(vertices)
+        near = np.isin(triangles, self._backed).any(axis=1) & (sizes > 0)
+        np.subtract.at(ways, triangles[near], (normals[near] / sizes[near, None])[:, None])
         # A backing is as thick as its curl is wide.
-        areas = 0.5 * np.linalg.norm(normals[turned], axis=1)
+        turned = self.curls.turned
+        areas = 0.5 * sizes[turned]
         widths = np.sqrt(np.bincount(self._region[triangles[turned, 0]], areas, len(vertices)))
         tree, starts = self._scan.tree(vertices), vertices[self._backed]
         lengths = widths[self._region[self._backed]]
