@@ -50,7 +50,7 @@ def test_every_joint_sample_between_two_cycles_counts(bench):
 def test_links_follow_the_joints_and_not_a_screw(tmp_path):
     """Sliding while turning is a cycloid. The hand's middle is at the pin halfway through."""
     for aside, expected in ((0, 1), (0.012, 0)):
-        bench = membrane_bench(tmp_path, organ={"timeout": 0})
+        bench = Workbench(tmp_path, organ={"timeout": 0})
         bench.mesh(0, *cube(0.001, (0.1 + 0.05 * math.cos(1), 0.05 * math.sin(1) + aside, 0)))
         bench.run(0)
         found = impacts(bench.run(0.01, slide=0.2, turn=2.0))
@@ -59,7 +59,7 @@ def test_links_follow_the_joints_and_not_a_screw(tmp_path):
 
 
 def test_a_driver_that_wraps_its_angle_makes_no_full_turn(tmp_path):
-    bench = membrane_bench(tmp_path, organ={"timeout": 0})
+    bench = Workbench(tmp_path, organ={"timeout": 0})
     bench.mesh(0, *cube(0.004, (0.05, 0, 0)))
     bench.run(0, turn=3.1)
     assert impacts(bench.run(0.01, turn=-3.1)) == impacts(bench.run(0.02, turn=-3.0)) == []
@@ -87,7 +87,7 @@ def test_a_warning_comes_at_once_and_is_confirmed_if_true(tmp_path, retreat, con
 
 
 def test_vertices_between_two_cycles_count(tmp_path):
-    bench = membrane_bench(tmp_path)
+    bench = Workbench(tmp_path)
     bench.mesh(0)
     bench.run(0)
     bench.vertices(0.02, shifted(-2 * HAND_GAP))
@@ -176,7 +176,7 @@ def test_a_structure_that_meets_itself(tmp_path, culling):
 
 @pytest.mark.parametrize(("horizon", "expected"), [(2.0, 1.2), (1.0, math.inf)])
 def test_time_to_contact_within_the_horizon(tmp_path, horizon, expected):
-    bench = membrane_bench(tmp_path, horizon=horizon)
+    bench = Workbench(tmp_path, horizon=horizon)
     bench.mesh(0, shifted(0.0002))
     bench.run(0, slide=0)
     bench.vertices(0.01, ORGAN)
@@ -336,7 +336,7 @@ def test_a_static_registration_under_a_live_frame_is_not_motion(tmp_path):
 def test_a_real_arm_that_jumps_into_a_liver_has_its_impacts_after_bounded_work(tmp_path):
     case = load_liver_case()
     arm = {"urdf": str(case.urdf), "package_paths": [str(p) for p in case.package_paths]}
-    bench = membrane_bench(tmp_path, arm=arm, organ={"timeout": 0}, static_transforms={})
+    bench = Workbench(tmp_path, arm=arm, organ={"timeout": 0}, static_transforms={})
     bench.mesh(0, case.rest["liver"].vertices, case.rest["liver"].triangles)
     bench.run(0, **case.joints(0))
     report = bench.run(0.01, **case.joints(3.0))

@@ -83,7 +83,7 @@ def material_corners(mesh: Mesh, vertices: Floats) -> Floats:
 
 
 def _box_corners(points: Floats) -> Floats:
-    x, y, z = np.stack((points.min(axis=0), points.max(axis=0)), axis=1)
+    x, y, z = ((axis.min(), axis.max()) for axis in points.T)  # Far faster than along axis 0.
     return np.array([(a, b, c, 1.0) for a in x for b in y for c in z]).T
 
 
