@@ -28,7 +28,16 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
-_SLOW = ("ros/test_liver_procedure.py", "demo", "ros", "bench", "replay", "check", "test_docs.py")
+_SLOW = (
+    "ros/test_liver_procedure.py",
+    "demo",
+    "ros",
+    "bench",
+    "geometry/material",
+    "replay",
+    "check",
+    "test_docs.py",
+)
 
 
 def pytest_collection_modifyitems(items):
