@@ -4,7 +4,7 @@ from proximity_monitor.compute.jit import inline, inner, int64
 from proximity_monitor.geometry.boxes import Box, box_around
 from proximity_monitor.geometry.points import Stack
 from proximity_monitor.geometry.shape import WALLED, Shape, exit_node
-from proximity_monitor.geometry.tree import descend, squared_gap_to_box
+from proximity_monitor.geometry.tree import push_children, squared_gap_to_box
 from proximity_monitor.geometry.triangles import (
     Triangle,
     area_normal,
@@ -98,7 +98,7 @@ def find_cutter(piece: Triangle, host: Shape, slack: float, stack: Stack) -> int
         node = stack[waiting]
         if squared_gap_to_box(tree, node, box) > slack * slack:
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for place in places:
             t = triangle_at(host.vertices, host.triangles, tree.order[place])
             if _may_meet(box, t, slack) and cuts(piece, t, slack):

@@ -31,7 +31,7 @@ from proximity_monitor.field.signs import sign_brick
 from proximity_monitor.geometry.boxes import Box
 from proximity_monitor.geometry.points import (
     Stack,
-    is_ball_inside,
+    is_inside,
     nearest_exit,
     nearest_point,
 )
@@ -290,8 +290,7 @@ def mark_bricks(
                 if abs(signed) - unmeasured - BRICK_RADIUS <= band:
                     centre = _centre_of((float(i), float(j), float(k)), corner, cell)
                     distance, _, guess = nearest_point(shape, centre, guess, stack)
-                    inside = is_ball_inside(shape, centre, distance, stack)
-                    signed = (-distance if inside else distance) / cell
+                    signed = (-distance if is_inside(shape, centre, stack) else distance) / cell
                     unmeasured = 0.0
                 clear = signed - unmeasured - BRICK_RADIUS
                 table[i, j, k] = -int(clear) if clear > band else 0

@@ -10,7 +10,7 @@ from proximity_monitor.field.skin import Skin
 from proximity_monitor.geometry.points import Stack, is_ball_inside, nearest_exit, nearest_point
 from proximity_monitor.geometry.rays import crossing, meets_node
 from proximity_monitor.geometry.shape import TWO_SIDED, WALLED, Shape, Sides, fit_boxes
-from proximity_monitor.geometry.tree import MAX_STACK, descend
+from proximity_monitor.geometry.tree import MAX_STACK, push_children
 from proximity_monitor.geometry.triangles import area_normal, triangle_at
 from proximity_monitor.geometry.vectors import (
     ZERO,
@@ -129,7 +129,7 @@ def to_exit(shape: Shape, sides: Sides, start: Vec, way: Vec, stack: Stack) -> f
         node = stack[waiting]
         if not meets_node(tree, node, start, way, _ON_SURFACE):
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for slot in places:
             index = int64(tree.order[uint64(slot)])
             t = triangle_at(shape.vertices, shape.triangles, index)

@@ -1,7 +1,7 @@
 """Aligned boxes as pairs of corners, and the triangles of a body that come near to one."""
 
 from proximity_monitor.compute.jit import inline, inner, uint64
-from proximity_monitor.geometry.tree import Tree, descend
+from proximity_monitor.geometry.tree import Tree, push_children
 from proximity_monitor.geometry.triangles import Triangle, triangle_at
 from proximity_monitor.geometry.vectors import Vec, highest, lowest, most, row_at, sub
 from proximity_monitor.results import Floats, Indices
@@ -43,7 +43,7 @@ def triangles_near_box(
         node = stack[waiting]
         if not are_within(bounds_at(tree.bounds, node), box, reach):
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for place in places:
             out[uint64(count)] = index = tree.order[uint64(place)]
             count += are_within(bounds_around(triangle_at(vertices, triangles, index)), box, reach)

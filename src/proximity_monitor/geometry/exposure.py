@@ -23,9 +23,9 @@ from proximity_monitor.geometry.shape import (
 )
 from proximity_monitor.geometry.tree import (
     MAX_STACK,
-    descend,
     is_oriented,
     longest_side,
+    push_children,
     squared_gap_to_box,
 )
 from proximity_monitor.geometry.triangles import (
@@ -136,7 +136,7 @@ def list_sections(shape: Shape, face: Face, lift: float, stack: Stack, out: Floa
         is_small = is_oriented(tree) or longest_side(tree, node) < most(box.half)
         if is_small and squared_gap_to_box(tree, node, box) > reach * reach:
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for place in places:
             index = tree.order[uint64(place)]
             cuts, ends = section_of(face, triangle_at(shape.vertices, shape.triangles, index), lift)

@@ -61,6 +61,11 @@ def first_equal(rows: NDArray[np.uint64]) -> Ints:
     return result
 
 
+def vertices_in_use(triangles: Indices) -> Indices:
+    """The numbers of the vertices that the triangles have, in rising order."""
+    return np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+
+
 def weld(vertices: Floats) -> Ints:
     """For each vertex, the first one at exactly the same place."""
     return first_equal((vertices + 0.0).view(np.uint64))  # Adding 0 turns -0 into 0.

@@ -31,9 +31,9 @@ from proximity_monitor.geometry.tree import (
     MAX_STACK,
     START,
     box_at,
-    descend,
     is_oriented,
     leaf_range,
+    push_children,
     squared_gap_to_node,
 )
 from proximity_monitor.geometry.triangles import (
@@ -174,7 +174,7 @@ def is_inside_by_ray(shape: Shape, point: Vec, direction: Vec, stack: Stack) -> 
         node = stack[waiting]
         if not meets_node(tree, node, point, direction, padding):
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for place in places:
             index = tree.order[uint64(place)]
             t = triangle_at(shape.vertices, shape.welded, index)

@@ -4,7 +4,7 @@ import math
 
 from proximity_monitor.compute.jit import inline, inner, uint64
 from proximity_monitor.geometry.tolerances import ROUNDING
-from proximity_monitor.geometry.tree import Tree, along_axes, descend
+from proximity_monitor.geometry.tree import Tree, along_axes, push_children
 from proximity_monitor.geometry.triangles import Triangle, heights
 from proximity_monitor.geometry.vectors import (
     Axes,
@@ -76,7 +76,7 @@ def triangles_on_ray(tree: Tree, point: Vec, direction: Vec, stack: Indices, out
         node = stack[waiting]
         if not meets_node(tree, node, point, direction, padding):
             continue
-        waiting, places = descend(tree, node, stack, waiting)
+        waiting, places = push_children(tree, node, stack, waiting)
         for place in places:
             out[count] = tree.order[uint64(place)]
             count += 1

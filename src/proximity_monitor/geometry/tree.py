@@ -122,7 +122,7 @@ def squared_gap_to_box(tree: Tree, node: int, box: Box) -> float:
 
 
 @inline
-def descend(tree: Tree, node: int, stack: Indices, waiting: int) -> tuple[int, range]:
+def push_children(tree: Tree, node: int, stack: Indices, waiting: int) -> tuple[int, range]:
     """Put a node's children on the stack. Gives its new height, and a leaf's places in `order`."""
     child, start = tree.nodes[node, CHILD], uint64(tree.nodes[node, START])
     stack[waiting], stack[waiting + 1] = child, child + 1

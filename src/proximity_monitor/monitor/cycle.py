@@ -45,7 +45,8 @@ class Cycle(ABC):
         for source in self.inputs.sources:
             self._hold(source)
             for body in source.bodies:
-                analyse_ahead(body.mesh, body.rigid)
+                if not body.rigid:  # `_hold` has seen to the others.
+                    analyse_ahead(body.mesh, rigid=False)
 
     def run(self, now: int) -> Report:
         """One cycle on the newest input. `now` is in nanoseconds."""

@@ -12,7 +12,7 @@ import numpy as np
 from proximity_monitor.geometry.material.closure import Closure, Layout
 from proximity_monitor.geometry.material.shells import part_numbers
 from proximity_monitor.geometry.material.skirts import Skirt
-from proximity_monitor.geometry.patches import Ints, find_mates, join
+from proximity_monitor.geometry.patches import Ints, find_mates, join, vertices_in_use
 from proximity_monitor.geometry.plain import plain_shell
 from proximity_monitor.geometry.shape import (
     ENCLOSED,
@@ -131,7 +131,7 @@ def stays_solid(frame: Material, first: Material) -> bool:
 def bare(vertex_count: int, triangles: Indices) -> Material:
     """A sheet taken as it is, for a query that asks neither about sides nor about pieces."""
     owners, weights = np.arange(len(triangles), dtype=np.uint32), np.ones(len(triangles), np.int64)
-    used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+    used = vertices_in_use(triangles)
     return _unrepaired(Kind.SHEET, vertex_count, triangles, owners, weights, used, owners)
 
 

@@ -20,7 +20,7 @@ from proximity_monitor.geometry.material.welding import (
     size_of,
     weld_mesh,
 )
-from proximity_monitor.geometry.patches import LONE, Ints, join, triangle_areas
+from proximity_monitor.geometry.patches import LONE, Ints, join, triangle_areas, vertices_in_use
 from proximity_monitor.geometry.tolerances import CRACKS, TEAR
 from proximity_monitor.geometry.tree import MAX_LEAF, Tree, aligned_tree, fitted_to
 from proximity_monitor.geometry.vectors import row, squared_distance
@@ -54,16 +54,13 @@ class Closure:
 
     def __init__(self, vertices: Floats, triangles: Indices, kind: Kind | None) -> None:
         self.own_vertices, self.own_triangles = len(vertices), len(triangles)
-        self.used = np.flatnonzero(np.bincount(triangles.ravel())).astype(np.uint32)
+        self.used = vertices_in_use(triangles)
         areas, self._size = triangle_areas(vertices, triangles), size_of(vertices[self.used])
         self._own, self._given_kind, self.area = triangles, kind, float(areas.sum())
         self._weld = weld = weld_mesh(vertices, triangles, areas, self._size, kind)
         self.hairline = weld.hairline
-        self.twins, self.bridged = (
-            np.column_stack([moved, to[moved]]).astype(np.uint32)
-            for start, to in ((np.arange(len(vertices)), weld.same), (weld.same, weld.across))
-            for moved in [np.flatnonzero(start != to)]
-        )
+        self.twins = _moved(np.arange(len(vertices), dtype=np.uint32), weld.same)
+        self.bridged = _moved(weld.same, weld.across)
         """(k, 2) each: vertices that are welded, and those on either side of a bridged crack."""
         self._is_open = kind is not Kind.SHEET and not may_enclose(vertices, weld, areas)
         self._gathered = self._gathering(vertices)
@@ -204,6 +201,12 @@ class Closure:
         outlines[self._hole_part[by_size]] = spans[by_size]
         gaps: Flags = np.einsum("ij,ij->i", spans, outlines[self._hole_part]) <= 0
         return gaps
+
+
+def _moved(before: Indices, after: Indices) -> Indices:
+    """(k, 2): each vertex whose stand-in differs between two welds, and its later stand-in."""
+    moved = np.flatnonzero(before != after)
+    return np.column_stack([moved, after[moved]]).astype(np.uint32)
 
 
 @kernel
